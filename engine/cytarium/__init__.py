@@ -1,0 +1,1 @@
+"""Cytarium's headless engine."""

@@ -1,0 +1,1 @@
+"""scSPaC, which clusters single cells, and what surrounds it."""

@@ -1,0 +1,75 @@
+"""Work on all cores. Kernels release the GIL, so plain threads are enough.
+
+numba's own `parallel=True` is not used: its fallback thread layer aborts the process when two
+jobs enter parallel code at once.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from cytarium.progress import SILENT, Progress
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_this_thread = threading.local()
+
+
+def map_on_cores(
+    work: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    progress: Progress = SILENT,
+    message: str = "",
+) -> list[Outcome]:
+    """`[work(item) for item in items]`, one item per core at a time, reporting after each.
+
+    Inside another call's `work` it runs in place, since the cores are busy already.
+    """
+    if len(items) < 2 or getattr(_this_thread, "is_worker", False):
+        outcomes = []
+        for item in items:
+            outcomes.append(work(item))
+            progress(len(outcomes) / len(items), message)
+        return outcomes
+
+    outcomes_by_index: dict[int, Outcome] = {}
+    pending = iter(range(len(items)))
+    taking = threading.Lock()
+    failures: dict[int, BaseException] = {}
+
+    def drain() -> None:
+        _this_thread.is_worker = True
+        try:
+            while not failures:
+                with taking:
+                    index = next(pending, None)
+                if index is None:
+                    return
+                try:
+                    outcomes_by_index[index] = work(items[index])
+                    progress(len(outcomes_by_index) / len(items), message)
+                except BaseException as error:
+                    failures[index] = error
+        finally:
+            _this_thread.is_worker = False
+
+    # The caller works too, so a short task never waits behind another job's long one.
+    assistants = [_pool().submit(drain) for _ in range(min(CORES, len(items)) - 1)]
+    drain()
+    for assistant in assistants:
+        if not assistant.cancel():
+            assistant.result()
+    if failures:
+        raise failures[min(failures)]
+    return [outcomes_by_index[index] for index in range(len(items))]
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(CORES - 1, 1), thread_name_prefix="cytarium-core")

@@ -1,0 +1,1 @@
+"""From raw values to analysis input: compensation, scales, gates and gene selection."""

@@ -1,0 +1,46 @@
+"""What a figure, table or exported file declares. The window, the commands and the report show it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cytarium.parameters import Choices, Parameters
+from cytarium.progress import Progress
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file in a format of its own, such as FCS or GIF. `write` gets a scratch path to fill."""
+
+    write: Callable[[Path, Progress], object]
+
+
+@dataclass(frozen=True)
+class Output:
+    """`make(*results, options)` returns a `Figure`, a DataFrame or a `Document`.
+
+    `needs` names the steps whose results it takes; it exists for the kinds of data that have
+    them all. Options of the same name are one value across all outputs, which is how a sample
+    picked in one figure shows in the others. `choices(*results)` lists what the data allows.
+    `make` raises a `CytariumError` to say why there is nothing to show.
+    """
+
+    name: str  # also the stem of its file
+    title: str
+    needs: tuple[str, ...]
+    make: Callable[..., Any]
+    options: type[Parameters] = Parameters
+    choices: Callable[..., Mapping[str, Choices]] | None = None
+    main: bool = False  # the commands write it and the report holds it
+    suffix: str | None = None  # of a Document; "" for a folder of files
+    live: Callable[[Any], Any] | None = None  # a Figure or None from a running step's partial
+
+
+@dataclass(frozen=True)
+class Page:
+    """Outputs that the window shows together, as rows of names, under one bar of their options."""
+
+    group: str  # Data, Preprocessing, Clustering or DEEF
+    title: str
+    rows: tuple[tuple[str, ...], ...]

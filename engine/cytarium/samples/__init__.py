@@ -1,0 +1,1 @@
+"""DEEF, which makes each sample a point, and what surrounds it."""

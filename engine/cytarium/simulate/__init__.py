@@ -1,0 +1,1 @@
+"""Simulated example data, whose truth is known."""

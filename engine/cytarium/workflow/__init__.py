@@ -1,0 +1,1 @@
+"""Steps, projects, recipes and the project file."""

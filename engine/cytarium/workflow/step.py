@@ -1,0 +1,68 @@
+"""What a step declares. Forms, flags, saving, undo, recipes and the report follow from it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Literal
+
+from cytarium.parameters import Choices, Parameters
+
+Kind = Literal["events", "cells", "theory"]
+Dock = Literal["Data", "Preprocessing", "Clustering", "DEEF"]
+
+FILES = "files"
+"""The input of a step that reads: the project's data, as a tuple of `InputFile`."""
+
+PLACED = "placed:"
+"""Put before an input's name: that input, made from the files added for placing on a map."""
+
+
+class Mode(Enum):
+    """When a step runs. All but derived results are stored in the project."""
+
+    DERIVED = auto()  # whenever its result is needed
+    REQUESTED = auto()  # when the user asks
+    LIVE = auto()  # when the user asks, and from then on after each change
+    AUTOMATIC = auto()  # as soon as the stored results that it needs are current
+
+
+@dataclass(frozen=True)
+class Import:
+    """Fills a step's parameters from a file: a button, a flag `--name` and a keyword `name=`.
+
+    `read(path, parameters, *inputs)` returns the step's new parameters, which hold the content.
+    """
+
+    name: str
+    title: str
+    help: str
+    patterns: tuple[str, ...]
+    read: Callable[..., Parameters]
+
+
+@dataclass(frozen=True)
+class Step:
+    """`run(*inputs, parameters, progress)` is pure and returns a frozen dataclass.
+
+    `inputs` names earlier steps. A result's `notes`, if it has them, are sentences on what was
+    decided or is doubtful; every interface shows them. `summary` opens the step's methods text.
+    `choices(*inputs)` lists what the data allows for some fields. A stored result is saved by
+    `run`'s return annotation, and may hold arrays, tables, parameters and other dataclasses.
+    """
+
+    name: str
+    title: str
+    summary: str
+    kinds: tuple[Kind, ...]
+    dock: Dock
+    inputs: tuple[str, ...]
+    parameters: type[Parameters]
+    run: Callable[..., Any]
+    mode: Mode = Mode.DERIVED
+    choices: Callable[..., Mapping[str, Choices]] | None = None
+    presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    imports: tuple[Import, ...] = ()
+
+    @property
+    def stored(self) -> bool:
+        return self.mode is not Mode.DERIVED

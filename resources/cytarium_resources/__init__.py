@@ -1,0 +1,1 @@
+"""Icons, styles and report templates."""
