@@ -1,0 +1,124 @@
+"""From an expression matrix to log-normalised values of informative genes, sparse throughout."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from cytarium.arrays import Array, Float32, Float64, Integers
+from cytarium.errors import CytariumError
+from cytarium.io.expression import Expression
+from cytarium.parallel import map_on_cores
+from cytarium.progress import SILENT, Progress
+
+TOTAL = 10_000
+LEAST_CELLS = 3
+
+_BLOCK_ENTRIES = 2_000_000
+_MEAN_BINS = 20
+
+
+@dataclass(frozen=True)
+class GeneMoments:
+    """Per gene: the cells that express it, and its mean and sample variance over all cells."""
+
+    cells: Integers
+    mean: Float64
+    variance: Float64
+
+
+def log_normalised(
+    expression: Expression, genes: Integers | None = None, progress: Progress = SILENT
+) -> Any:
+    """log(1 + counts per 10,000) as CSR, of all genes or of the sorted indices `genes`.
+
+    Values that are logarithms already are returned as they are, and must not be changed.
+    """
+    if expression.kind == "centred":
+        raise CytariumError(
+            "These values have been centred, so they no longer tell how much a gene is expressed.",
+            "Use the counts or the log-normalised values, often kept in .raw or in a layer.",
+        )
+    values = expression.values
+    if expression.kind == "log" and genes is None:
+        return values
+
+    def of_block(rows: slice) -> Any:
+        block = values[rows]
+        kept = block if genes is None else block[:, genes]
+        if expression.kind == "counts":
+            totals = block.sum(axis=1)
+            scales = TOTAL / np.where(totals > 0, totals, 1)
+            kept.data = np.log1p(kept.data * np.repeat(scales, np.diff(kept.indptr)))
+        return kept
+
+    blocks = map_on_cores(of_block, _row_blocks(values), progress, "Normalising")
+    return sparse.vstack(blocks, format="csr")
+
+
+def gene_moments(log_values: Any, *, undo_log: bool = False) -> GeneMoments:
+    def of_block(rows: slice) -> Float64:
+        entries = slice(log_values.indptr[rows.start], log_values.indptr[rows.stop])
+        data = log_values.data[entries]
+        genes = log_values.indices[entries].astype(np.int32, copy=False)
+        sums = np.zeros((log_values.shape[1], 3))
+        _add_powers(genes, np.expm1(data) if undo_log else data, sums)
+        return sums
+
+    count = log_values.shape[0]
+    cells, total, squares = np.sum(map_on_cores(of_block, _row_blocks(log_values)), axis=0).T
+    mean = total / count
+    variance = np.maximum(squares - total * mean, 0) / max(count - 1, 1)
+    return GeneMoments(cells.astype(np.int64), mean, variance)
+
+
+def variable_genes(log_values: Any, count: int) -> Integers:
+    """Sorted indices of the `count` genes that are most dispersed for their mean.
+
+    As scanpy's `filter_genes(min_cells=3)` and then `highly_variable_genes(flavor="seurat")`.
+    """
+    moments = gene_moments(log_values, undo_log=True)
+    genes = np.flatnonzero((moments.cells >= LEAST_CELLS) & (moments.variance > 0))
+    if len(genes) <= count:
+        return genes
+    dispersion = np.log(moments.variance[genes] / moments.mean[genes])
+    level = np.log1p(moments.mean[genes])
+    edges = np.linspace(level.min(), level.max(), _MEAN_BINS + 1)
+    bins = np.searchsorted(edges[1:-1], level)
+    scores = np.ones(len(genes))
+    for members in (bins == number for number in np.unique(bins)):
+        alike = dispersion[members]
+        if len(alike) > 1:
+            scores[members] = (alike - alike.mean()) / (alike.std(ddof=1) or 1)
+    return highest(scores, count, genes)
+
+
+def highest(scores: Array, count: int, genes: Integers) -> Integers:
+    """The `count` of `genes` with the highest `scores`, in their own order."""
+    return np.sort(genes[np.argsort(-scores, kind="stable")[:count]])
+
+
+def unit_variance(log_values: Any, ceiling: float = 10) -> Any:
+    """Each gene divided by its standard deviation and clipped. Centring would rule out NMF."""
+    spread = np.sqrt(gene_moments(log_values).variance).astype(np.float32)
+    data = log_values.data / np.where(spread > 0, spread, 1)[log_values.indices]
+    parts = np.minimum(data, ceiling), log_values.indices, log_values.indptr
+    return sparse.csr_array(parts, log_values.shape)
+
+
+def _row_blocks(values: Any) -> list[slice]:
+    cuts = np.searchsorted(values.indptr, np.arange(_BLOCK_ENTRIES, values.nnz, _BLOCK_ENTRIES))
+    edges = np.unique([0, *cuts, values.shape[0]])
+    return [slice(int(first), int(last)) for first, last in pairwise(edges)]
+
+
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+def _add_powers(genes: Integers, values: Float32, sums: Float64) -> None:
+    for entry in range(len(values)):
+        gene, value = np.uint32(genes[entry]), np.float64(values[entry])
+        sums[gene, 0] += value != 0
+        sums[gene, 1] += value
+        sums[gene, 2] += value * value
