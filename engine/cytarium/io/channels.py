@@ -1,0 +1,71 @@
+"""What a cytometer's channel is, and what its name says about it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["marker", "scatter", "time", "other"]
+
+
+@dataclass(frozen=True)
+class Channel:
+    """`range` is the top of the scale in instrument units.
+
+    `logarithmic` says that the file stores logarithms; reading turns them back.
+    """
+
+    name: str
+    label: str = ""
+    role: Role = "marker"
+    range: float = 262144.0
+    logarithmic: bool = False
+
+
+_TIME = re.compile(r"(computed ?)?time([ _.-]?(\d|[lm]sw|stamp|\(.*\)))?|hdr-t|t[lm]sw")
+_SCATTER = re.compile(
+    r"(^|[^a-z])(v|b|r|uv)?[fsb]sc(?![a-z]{2})"
+    r"|^[fs]sc?\d*([ _.-]|$|lin|log)"
+    r"|(forward|side|back)[ _.-]?scatter|^lightloss"
+)
+_BOOKKEEPING = re.compile(
+    r"(event|cell)[ _.-]?(#|no|number|count|id|index|length)?|index|row|column|id|"
+    r"(trigger )?(pulse[ _.-]?)?width|cent(er|re)|offset|residual|amplitude|hdr-.*|"
+    r"drop phase|sort[ _].*|.* bits( .*)?|doublet|ratio|"
+    r"(sample|file|batch|well)[ _.-]?(id|no|num|number)?|bead[ _]?dist|.*_dist|"
+    r"(opt|t|vi)?[ _.-]?sne[ _.-]?[\dxy].*|umap[ _.-]?[\dxy].*|(meta)?cluster.*|flowsom.*|"
+    r"label|population"
+)
+
+
+def role_from_name(name: str) -> Role:
+    """The role that instruments mean by such a name. The user can correct it."""
+    name = name.strip().casefold()
+    if _TIME.fullmatch(name):
+        return "time"
+    if _SCATTER.search(name):
+        return "scatter"
+    return "other" if not name or _BOOKKEEPING.fullmatch(name) else "marker"
+
+
+def channel_key(text: str) -> str:
+    """The same for `FITC-A`, `fitc a` and R's `FITC.A`, but not for `CD4+` and `CD4-`."""
+    return re.sub(r"[^\w+-]|_|-(?!$)", "", text.strip().casefold())
+
+
+def unique_names(names: Iterable[str], pattern: str = "{} ({})") -> list[str]:
+    """Numbers each repeat of a name, from 2, and leaves every other name as it is."""
+    names = list(names)
+    taken = set(names)
+    if len(taken) == len(names):
+        return names
+    last_number: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if name not in last_number:
+            last_number[name] = 1
+            continue
+        while names[place] in taken:
+            last_number[name] += 1
+            names[place] = pattern.format(name, last_number[name])
+        taken.add(names[place])
+    return names

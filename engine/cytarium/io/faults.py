@@ -1,0 +1,36 @@
+"""Turns what the system and other libraries raise about a file into our own error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cytarium.errors import CytariumError, FileError
+
+COPY_AGAIN = "Copy or export it again from where it was made."
+
+
+@contextmanager
+def reading(path: Path, expected: str) -> Iterator[None]:
+    """`expected` completes "It cannot be read as …"."""
+    try:
+        yield
+    except CytariumError:
+        raise
+    except FileNotFoundError:
+        raise FileError(
+            path, "There is no such file.", "Check the name, and that its drive is connected."
+        ) from None
+    except PermissionError:
+        raise FileError(
+            path, "It may not be read.", "Close it in other programs, or ask for access to it."
+        ) from None
+    except MemoryError:
+        raise FileError(
+            path, "It does not fit in memory.", "Close other programs, or split the data."
+        ) from None
+    # Parsers of HDF5, gzip, tar and Excel raise nearly every type of error on damaged bytes.
+    except Exception as error:
+        detail = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
+        raise FileError(
+            path, f"It is damaged, cut off or not {expected} ({detail}).", COPY_AGAIN
+        ) from error
