@@ -1,0 +1,189 @@
+"""Which matrix each sample gets, and its values with that matrix undone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from cytarium.arrays import Float32
+from cytarium.errors import CytariumError, ParameterError
+from cytarium.io.cohort import Cohort, Sample
+from cytarium.io.wording import counted, listed
+from cytarium.parameters import Parameters, Tag
+from cytarium.prepare.probe import lacks_spillover, mostly_transformed, probed_rows
+from cytarium.prepare.spillover import Spillover, unmixing
+from cytarium.prepare.spillover_keywords import own_matrix, why_already_compensated
+
+State = Literal["applied", "off", "no matrix", "identity", "unusable", "already applied"]
+
+Source = tuple[str, Spillover | None]
+"""A channel, and the matrix to compensate it with."""
+
+_BLOCK = 4096  # events; stays in the processor's cache
+
+
+class CompensationParameters(Parameters):
+    compensation: Literal["auto", "none", "always"] = Field(
+        "auto",
+        title="Compensation",
+        description="auto applies your matrix, or else each file's own, unless the data is "
+        "compensated already. always does so even where the values only look compensated.",
+    )
+    matrix: Annotated[Spillover | None, Tag.STRUCTURED] = Field(
+        None, title="Spillover matrix", description="One matrix in place of the files' own."
+    )
+    matrix_origin: Annotated[str, Tag.STRUCTURED] = Field(
+        "given", title="Origin of the matrix", description="Ends the words “the matrix …”."
+    )
+
+
+@dataclass(frozen=True)
+class Status:
+    """`matrix` is there when the state is "applied". `reason` is a clause without a full stop."""
+
+    state: State
+    reason: str
+    matrix: Spillover | None = None
+
+
+@dataclass(frozen=True)
+class Compensation:
+    """Nothing is read or decided until it is asked for."""
+
+    cohort: Cohort
+    parameters: CompensationParameters
+
+    @cached_property
+    def statuses(self) -> tuple[Status, ...]:
+        return tuple(self._status(sample) for sample in self.cohort.samples)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        groups: dict[tuple[State, str], list[str]] = {}
+        for name, status in zip(self.cohort.names, self.statuses, strict=True):
+            groups.setdefault((status.state, status.reason), []).append(name)
+        notes = []
+        for (state, reason), names in groups.items():
+            which = f" to {listed(names, 3)}" if len(groups) > 1 else ""
+            verb = "applied" if state == "applied" else "not applied"
+            notes.append(f"Compensation is {verb}{which}: {reason}.")
+        return tuple(notes)
+
+    def source(self, sample: int, channel: str) -> Source:
+        return channel, self.statuses[sample].matrix
+
+    def why_never(self, sample: Sample) -> str | None:
+        """Why no matrix at all may be applied to `sample`."""
+        evidence = why_already_compensated(sample)
+        return evidence or (None if self.parameters.compensation == "always" else self._evidence)
+
+    def _status(self, sample: Sample) -> Status:
+        if self.parameters.compensation == "none":
+            return Status("off", "it is switched off")
+        if evidence := why_already_compensated(sample):
+            return Status("already applied", evidence)
+        given = self.parameters.matrix
+        origin = f"the matrix {self.parameters.matrix_origin}" if given else "the file's own matrix"
+        try:
+            whole = given or own_matrix(sample)
+            if whole is None:
+                return Status("no matrix", "the file holds no spillover matrix")
+            if whole.is_identity:
+                return Status("identity", f"{origin} is the identity")
+            matrix = whole.within(sample.matched)
+            if matrix is None:
+                return Status("unusable", f"{origin} names none of the file's channels")
+            unmixing(matrix)
+        except CytariumError as error:
+            cause = error.cause[0].lower() + error.cause[1:].rstrip(".")
+            return Status("unusable", cause)
+        if evidence := self.why_never(sample):
+            return Status("already applied", evidence)
+        if absent := [name for name in whole.channels if name not in sample.matched]:
+            origin += f" without {listed(absent, 3)}, which the file lacks"
+        return Status("applied", f"{origin}, on {counted(len(matrix.dyes), 'channel')}", matrix)
+
+    @cached_property
+    def _evidence(self) -> str | None:
+        """Programs that compensate or transform often leave the old matrix in the keywords."""
+        probes = probed_rows(self.cohort)
+        own = {i: _usable_own_matrix(self.cohort.samples[i]) for i, _ in probes}
+        recorded = next((matrix for matrix in own.values() if matrix), None)
+        matrix = recorded or self.parameters.matrix
+        if matrix is None:
+            return None
+        parts = [
+            self.cohort.read(i, matrix.channels)[rows]
+            for i, rows in probes
+            if own[i] == recorded and set(matrix.channels) <= set(self.cohort.samples[i].matched)
+        ]
+        if not parts:
+            return None
+        values = np.concatenate(parts)
+        if mostly_transformed(list(values.T)):
+            return "the values were transformed before they were saved, which follows compensation"
+        if recorded and lacks_spillover(values, recorded):
+            return "the values show that the file's matrix was applied before they were saved"
+        return None
+
+
+def plan_compensation(cohort: Cohort, parameters: CompensationParameters) -> Compensation:
+    """A matrix that the user gave must be usable; a file's own that is not is only reported."""
+    matrix = parameters.matrix
+    if matrix and parameters.compensation != "none":
+        unmixing(matrix)
+        if matrix.within(cohort.titles) is None:
+            raise ParameterError(
+                "compensation",
+                f"The spillover matrix is for {listed(matrix.channels)}, which no sample has.",
+                "Import the matrix of this panel, or go back to the files' own.",
+            )
+    return Compensation(cohort, parameters)
+
+
+def read_sources(
+    cohort: Cohort, sample: int, sources: Iterable[Source], rows: slice = slice(None)
+) -> dict[Source, Float32]:
+    """Each source's values, from one pass over the channels that contribute to them."""
+    plain: list[Source] = []
+    dyes_by_matrix: dict[Spillover, list[str]] = {}
+    for channel, matrix in dict.fromkeys(sources):
+        if matrix and channel in matrix.dyes:
+            dyes_by_matrix.setdefault(matrix, []).append(channel)
+        else:
+            plain.append((channel, matrix))
+    places = {channel: place for place, channel in enumerate(dict.fromkeys(c for c, _ in plain))}
+    mixes = []
+    for matrix, dyes in dyes_by_matrix.items():
+        weights = unmixing(matrix)[:, [matrix.dyes.index(dye) for dye in dyes]]
+        used = np.flatnonzero(weights.any(axis=1))
+        inputs = [places.setdefault(matrix.channels[i], len(places)) for i in used]
+        mixes.append((inputs, weights[used].T.copy()))
+    order = plain + [(dye, matrix) for matrix, dyes in dyes_by_matrix.items() for dye in dyes]
+    if not order:
+        return {}
+
+    raw = cohort.read(sample, list(places))[rows]
+    columns = np.empty((len(order), len(raw)), np.float32)
+    copied = [places[channel] for channel, _ in plain]
+    with np.errstate(invalid="ignore", over="ignore"):
+        for start in range(0, len(raw), _BLOCK):
+            block = raw[start : start + _BLOCK].T
+            parts = [block[copied], *(weights @ block[inputs] for inputs, weights in mixes)]
+            np.concatenate(parts, out=columns[:, start : start + _BLOCK], casting="same_kind")
+    return dict(zip(order, columns, strict=True))
+
+
+def _usable_own_matrix(sample: Sample) -> Spillover | None:
+    try:
+        whole = own_matrix(sample)
+        matrix = whole.within(sample.matched) if whole else None
+        if matrix is None or matrix.is_identity:
+            return None
+        unmixing(matrix)
+    except CytariumError:
+        return None
+    return matrix

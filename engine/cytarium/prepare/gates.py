@@ -1,0 +1,118 @@
+"""Gates as they are saved: shapes on axes, in a hierarchy."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cytarium.parameters import Parameters
+from cytarium.prepare.scales import Scale
+
+ALL_EVENTS = "All events"
+
+
+class Ratio(Parameters):
+    """Gating-ML's a · (x − b) / (y − c), where x is the axis's channel and y is `denominator`."""
+
+    denominator: str
+    a: float = 1.0
+    b: float = 0.0
+    c: float = 0.0
+
+
+class GateAxis(Parameters):
+    """An axis keeps the scale it was drawn on, so display scales never change who is in a gate.
+
+    `compensation` follows the project's, is none, or is the number of an imported matrix.
+    """
+
+    channel: str
+    scale: Scale = Scale()
+    compensation: Literal["project", "none"] | int = "project"
+    ratio: Ratio | None = None
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return (self.channel, self.ratio.denominator) if self.ratio else (self.channel,)
+
+
+class Box(Parameters):
+    """A range, rectangle or quadrant: low ≤ value < high in instrument units. None is unbounded."""
+
+    kind: Literal["box"] = "box"
+    axes: tuple[GateAxis, ...] = Field(min_length=1)
+    lows: tuple[float | None, ...]
+    highs: tuple[float | None, ...]
+
+    @model_validator(mode="after")
+    def _bounds_each_axis(self) -> Self:
+        if not len(self.axes) == len(self.lows) == len(self.highs):
+            raise ValueError("A box needs a low and a high bound for each axis")
+        return self
+
+
+class Polygon(Parameters):
+    """`vertices` are positions on the axes' scales, where the edges are straight."""
+
+    kind: Literal["polygon"] = "polygon"
+    axes: tuple[GateAxis, GateAxis]
+    vertices: tuple[tuple[float, float], ...] = Field(min_length=3)
+
+
+class Ellipse(Parameters):
+    """Positions p on the axes' scales with (p − centre)ᵀ covariance⁻¹ (p − centre) ≤ 1."""
+
+    kind: Literal["ellipse"] = "ellipse"
+    axes: tuple[GateAxis, ...] = Field(min_length=2)
+    centre: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]
+
+    @model_validator(mode="after")
+    def _has_an_inside(self) -> Self:
+        size = len(self.axes)
+        if {len(self.centre), len(self.covariance), *map(len, self.covariance)} != {size}:
+            raise ValueError("An ellipse needs a centre and a covariance for each axis")
+        if np.linalg.det(self.covariance) == 0:
+            raise ValueError("An ellipse cannot be flat")
+        return self
+
+
+class Operand(Parameters):
+    gate: int
+    negated: bool = False
+
+
+class Boolean(Parameters):
+    """Events in all, or in any, of the operands. NOT is one negated operand."""
+
+    kind: Literal["boolean"] = "boolean"
+    operation: Literal["and", "or"] = "and"
+    operands: tuple[Operand, ...] = Field(min_length=1)
+
+
+Region = Box | Polygon | Ellipse
+Shape = Annotated[Region | Boolean, Field(discriminator="kind")]
+
+
+class Gate(Parameters):
+    """Its population is the parent's events inside `shape`, or outside it if `outside`."""
+
+    id: int
+    name: str = Field(min_length=1)
+    parent: int | None = None
+    shape: Shape
+    outside: bool = False
+
+    @property
+    def prerequisites(self) -> list[int]:
+        """The gates whose populations this one is made from."""
+        operands = self.shape.operands if isinstance(self.shape, Boolean) else ()
+        return [*([] if self.parent is None else [self.parent]), *(o.gate for o in operands)]
+
+
+class MovedGate(Parameters):
+    """The shape that a gate has in one sample."""
+
+    sample: str
+    gate: int
+    shape: Shape
