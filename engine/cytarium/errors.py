@@ -33,4 +33,5 @@ class ParameterError(CytariumError):
     def __init__(self, field: str, cause: str, remedy: str) -> None:
         super().__init__(cause, remedy)
         self.field = field
+        self.step: str | None = None  # filled in by the runner
         self.args = (field, cause, remedy)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Annotated, Any, Self
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from cytarium.errors import ParameterError
 
@@ -29,8 +31,9 @@ class Parameters(BaseModel):
 
     def changed(self, **changes: Any) -> Self:
         """A copy with `changes`, checked against the bounds."""
+        values = {name: getattr(self, name) for name in type(self).model_fields}
         try:
-            return self.model_validate({**dict(self), **changes})
+            return self.model_validate(values | changes)
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0]) if problem["loc"] else next(iter(changes), "")
@@ -44,6 +47,11 @@ class Parameters(BaseModel):
     def tagged(cls, tag: Tag) -> set[str]:
         return {name for name, field in cls.model_fields.items() if tag in field.metadata}
 
+    @classmethod
+    def plain_fields(cls) -> list[str]:
+        """Those that have a row in the form and a flag."""
+        return [name for name in cls.model_fields if name not in cls.tagged(Tag.STRUCTURED)]
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -55,6 +63,41 @@ class Choices:
     values: Sequence[Any]
     default: Any = None
     labels: Sequence[str] | None = None
+
+    def allows(self, value: Any) -> bool:
+        items = value if isinstance(value, tuple) else (value,)
+        return all(item in self.values for item in items)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a plain field holds, as forms and flags need to know it."""
+
+    item: Any
+    many: bool
+    optional: bool
+    literals: tuple[Any, ...]
+    whole_bounds: tuple[int, int]
+
+    @classmethod
+    def of(cls, field: FieldInfo) -> Self:
+        item, optional = field.annotation, False
+        if get_origin(item) in (Union, UnionType):
+            members = [member for member in get_args(item) if member is not NoneType]
+            optional = len(members) < len(get_args(item))
+            item = members[0] if len(members) == 1 else str
+        if many := get_origin(item) is tuple:
+            item = get_args(item)[0]
+        rules = list(field.metadata)
+        if get_origin(item) is Annotated:
+            item, *extras = get_args(item)
+            rules += [rule for extra in extras for rule in getattr(extra, "metadata", ())]
+        least, most = 0, 2**31 - 1
+        for rule in rules:
+            least = getattr(rule, "ge", getattr(rule, "gt", least - 1) + 1)
+            most = getattr(rule, "le", getattr(rule, "lt", most + 1) - 1)
+        literals = get_args(item) if get_origin(item) is Literal else ()
+        return cls(item, many, optional, literals, (least, min(most, 2**31 - 1)))
 
 
 Seed = Annotated[

@@ -1,0 +1,114 @@
+"""A project's data files: known by content, so that a change is noticed and a move is survived."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cytarium.errors import FileError
+from cytarium.io.input_file import InputFile
+from cytarium.parallel import map_on_cores
+from cytarium.progress import SILENT, Progress
+
+# A project kept in a home folder should not have the whole disk searched on opening.
+MOST_ENTRIES_SEARCHED = 50_000
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """`sha256` is empty until a run or a save needs it: opening a folder reads only headers."""
+
+    name: str
+    path: Path
+    size: int
+    modified: int
+    sha256: str = ""
+    placed: bool = False
+
+    @classmethod
+    def of(cls, file: InputFile, placed: bool = False) -> "DataFile":
+        try:
+            status = file.path.stat()
+        except OSError as error:
+            raise _unreadable(file.path, error) from error
+        path = file.path.absolute()
+        return cls(file.name, path, status.st_size, status.st_mtime_ns, placed=placed)
+
+    @property
+    def missing(self) -> bool:
+        return not self.path.is_file()
+
+    def same_as(self, other: "DataFile") -> bool:
+        if (self.name, self.placed) != (other.name, other.placed):
+            return False
+        if self.sha256 and other.sha256:
+            return self.sha256 == other.sha256
+        return (self.path, self.size, self.modified) == (other.path, other.size, other.modified)
+
+
+def same_files(these: Sequence[DataFile], those: Sequence[DataFile]) -> bool:
+    if len(these) != len(those):
+        return False
+    return all(this is that or this.same_as(that) for this, that in zip(these, those, strict=True))
+
+
+def refreshed(
+    files: Sequence[DataFile], progress: Progress = SILENT, *, hash_new: bool = True
+) -> tuple[DataFile, ...]:
+    """The files as they are on disk now. Missing ones keep what was last known of them."""
+
+    def refresh(file: DataFile) -> DataFile:
+        if file.missing:
+            return file
+        status = file.path.stat()
+        now = replace(file, size=status.st_size, modified=status.st_mtime_ns)
+        if (now != file and file.sha256) or (hash_new and not file.sha256):
+            return replace(now, sha256=content_hash(file.path, progress.part(0, 0)))
+        return now
+
+    return tuple(map_on_cores(refresh, files, progress, "Checking the data files"))
+
+
+def relinked(
+    files: Sequence[DataFile], folder: Path, progress: Progress = SILENT
+) -> tuple[DataFile, ...]:
+    """Point missing files at files with the same content in or below `folder`."""
+    lost = [file for file in files if file.missing]
+    if not lost:
+        return tuple(files)
+    sizes = {file.size for file in lost}
+    found: dict[str, Path] = {}
+    searched = 0
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            if os.access(path, os.R_OK) and path.is_file() and path.stat().st_size in sizes:
+                found[content_hash(path, progress)] = path.absolute()
+        searched += len(names) + 1
+        progress(0, "Looking for moved data files")
+        if searched > MOST_ENTRIES_SEARCHED or all(file.sha256 in found for file in lost):
+            break
+    moved = {file: found[file.sha256] for file in lost if file.sha256 in found}
+    return tuple(
+        replace(file, path=moved[file], modified=moved[file].stat().st_mtime_ns)
+        if file in moved
+        else file
+        for file in files
+    )
+
+
+def content_hash(path: Path, progress: Progress = SILENT) -> str:
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            while block := file.read(1 << 24):
+                digest.update(block)
+                progress(0)
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    return digest.hexdigest()
+
+
+def _unreadable(path: Path, error: OSError) -> FileError:
+    cause = f"It cannot be read ({error.strerror})."
+    return FileError(path, cause, "Check that its drive is connected and that you may open it.")

@@ -1,0 +1,38 @@
+"""The built-in examples, which need no download."""
+
+from dataclasses import replace
+
+from cytarium.errors import CytariumError
+from cytarium.workflow.example import Example
+from cytarium.workflow.opening import new_project
+from cytarium.workflow.project import Project
+from cytarium.workflow.runner import versions
+from cytarium.workflow.steps import MODULES
+from cytarium.workflow.writing import home, replacing
+
+EXAMPLES: dict[str, Example] = {
+    example.name: example for module in MODULES for example in getattr(module, "EXAMPLES", ())
+}
+
+
+def example_named(name: str) -> Example:
+    if name not in EXAMPLES:
+        raise CytariumError(
+            f"There is no example {name!r}.", f"Choose among: {', '.join(EXAMPLES)}."
+        )
+    return EXAMPLES[name]
+
+
+def example_project(example: Example) -> Project:
+    """Its files are made on first use and kept, since saved projects refer to them."""
+    project = Project.empty(example.kind)
+    if example.write is not None:
+        folder = home() / "examples" / versions()["cytarium"] / example.name
+        if not folder.exists():
+            with replacing(folder) as scratch:
+                scratch.mkdir()
+                example.write(scratch)
+        project = new_project([folder])
+    for step, changes in example.settings.items():
+        project = project.changed(step, **changes)
+    return replace(project, display=example.display, simulated=example.simulated)

@@ -1,0 +1,122 @@
+"""From paths and options to a project: what every interface does before a run."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cytarium.errors import CytariumError, ParameterError
+from cytarium.io.discover import discover
+from cytarium.progress import SILENT, Progress
+from cytarium.workflow.data_files import DataFile
+from cytarium.workflow.graph import lineage
+from cytarium.workflow.project import Project
+from cytarium.workflow.project_file import is_project_file, load_project
+from cytarium.workflow.runner import Runner
+from cytarium.workflow.step import Import, Kind, Step
+
+KIND_NAMES = {
+    "events": "cytometry events",
+    "cells": "gene expression",
+    "theory": "theoretical distributions",
+}
+
+
+def new_project(paths: Sequence[Path], kind: Kind | None = None) -> Project:
+    """A project of the data in these files and folders, with the sample sheet found among them."""
+    found = discover(paths, kind)
+    files = tuple(DataFile.of(file) for file in found.files)
+    project = replace(Project.empty(found.kind), files=files, simulated=found.simulated)
+    if found.sheet is None:
+        return project
+    step = project.steps["sheet"]
+    return imported(project, step, step.imports[0], found.sheet, Runner())
+
+
+def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = False) -> Project:
+    found = discover(paths)
+    if found.kind != project.kind:
+        raise CytariumError(
+            f"These files hold {KIND_NAMES[found.kind]}, "
+            f"and the project holds {KIND_NAMES[project.kind]}.",
+            "Open them as a new project.",
+        )
+    present = [file for file in project.files if file.placed == placed]
+    paths_present = {file.path for file in present}
+    files = [DataFile.of(file, placed) for file in found.files]
+    files = [file for file in files if file.path not in paths_present]
+    # One prefix for all, so that files that belong together stay in one folder.
+    taken, prefix, attempt = {file.name for file in present}, "", 0
+    while any(prefix + file.name in taken for file in files):
+        attempt += 1
+        prefix = files[0].path.parent.name + (f" {attempt}/" if attempt > 1 else "/")
+    renamed = (replace(file, name=prefix + file.name) for file in files)
+    ordered = sorted([*project.files, *renamed], key=lambda file: file.placed)
+    return replace(project, files=tuple(ordered), simulated=project.simulated or found.simulated)
+
+
+def imported(
+    project: Project,
+    step: Step,
+    source: Import,
+    path: Path,
+    runner: Runner,
+    progress: Progress = SILENT,
+) -> Project:
+    """The project with a step's settings filled from a file, or copied from another project."""
+    if is_project_file(path):
+        other = load_project(path, progress).project
+        if step.name != "sheet":
+            other = other.without_data_specifics()
+        if step.name not in other.settings:
+            raise CytariumError(
+                f"{path} is a project of {KIND_NAMES[other.kind]}.", "Choose another file."
+            )
+        return project.with_settings({step.name: other.settings[step.name]})
+    inputs = runner.inputs(project, step, progress)
+    parameters = source.read(path, project.settings[step.name], *inputs)
+    return project.with_settings({step.name: parameters})
+
+
+def preset_name(title: str) -> str:
+    return title.lower().replace(" ", "-")
+
+
+def configured(
+    project: Project,
+    targets: Iterable[str],
+    options: Mapping[str, Any],
+    runner: Runner,
+    progress: Progress = SILENT,
+) -> Project:
+    """Apply flags or keywords: each sets the field of its name in every step of the run."""
+    steps = lineage(project.kind, [*project.with_followers(list(targets)), "sheet"])
+    known = {"seed", "preset"}
+    for step in steps:
+        known |= {*step.parameters.model_fields, *(source.name for source in step.imports)}
+    for name in options.keys() - known:
+        raise ParameterError(
+            name,
+            f"The option {name!r} does not apply to this analysis of {KIND_NAMES[project.kind]}.",
+            "Leave it out, or check its spelling.",
+        )
+    if "preset" in options:
+        project = _with_preset(project, steps, options["preset"])
+    for step in steps:
+        sources = {source.name: source for source in step.imports}
+        for name in sources.keys() & options.keys():
+            project = imported(project, step, sources[name], Path(options[name]), runner, progress)
+        fields = (step.parameters.model_fields.keys() & options.keys()) - sources.keys()
+        project = project.changed(step.name, **{name: options[name] for name in fields})
+    return project
+
+
+def _with_preset(project: Project, steps: Sequence[Step], name: str) -> Project:
+    presets = [(step, title) for step in steps for title in step.presets]
+    chosen = [(step, title) for step, title in presets if preset_name(title) == preset_name(name)]
+    if not chosen:
+        names = ", ".join(preset_name(title) for _, title in presets) or "none"
+        raise ParameterError("preset", f"There is no preset {name!r}.", f"There are: {names}.")
+    for step, title in chosen:
+        project = project.changed(step.name, **step.presets[title])
+    return project

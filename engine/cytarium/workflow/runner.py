@@ -1,0 +1,164 @@
+"""Computes the results of steps, and remembers the derived ones."""
+
+import platform
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from cytarium.errors import CytariumError, FileError, ParameterError
+from cytarium.io.input_file import InputFile
+from cytarium.parameters import Choices
+from cytarium.progress import SILENT, Progress
+from cytarium.workflow.data_files import refreshed
+from cytarium.workflow.graph import lineage, step_named
+from cytarium.workflow.project import Origin, Project, Run
+from cytarium.workflow.step import FILES, PLACED, Step
+
+LIBRARIES = ("cytarium", "numpy", "scipy", "numba", "pandas", "anndata", "flowutils")
+
+# For data in memory: by step, what makes its result from its parameters without reading files.
+Readers = Mapping[str, Callable[[Any], Any]]
+
+
+class Partial(Run):
+    """A run that has not ended. Its result is whatever the step has reported so far."""
+
+
+class DataMissing(FileError):
+    """A data file is not where the project last saw it."""
+
+
+class Runner:
+    """Safe to share between threads."""
+
+    def __init__(self, readers: Readers | None = None) -> None:
+        self.readers = readers or {}
+        # Two of each, so that showing an out-of-date result does not evict the current input.
+        self._derived: dict[str, deque[tuple[Origin, Any]]] = defaultdict(lambda: deque(maxlen=2))
+        self._locks: dict[str, threading.Lock] = {}
+
+    def run(self, project: Project, steps: Sequence[str], progress: Progress = SILENT) -> Project:
+        """Bring these steps up to date. Each `Run` is also reported as a partial when it ends."""
+        project = replace(project, files=refreshed(project.files, progress.part(0, 0.03)))
+        pending = project.pending(steps)
+        for index, step in enumerate(pending):
+            start, end = (0.03 + 0.97 * done / len(pending) for done in (index, index + 1))
+            run = self._run_one(project, step, progress.part(start, end))
+            project = project.with_runs([run])
+            progress(end, "", run)
+        return project
+
+    def result(self, project: Project, name: str, progress: Progress = SILENT) -> Any:
+        """A step's current result. Derived steps are computed; stored ones must have run."""
+        if name == FILES:
+            return _input_files(project)
+        if name.startswith(PLACED):
+            return self.result(_on_placed_files(project), name.removeprefix(PLACED), progress)
+        step = step_named(project.kind, name)
+        if not step.stored:
+            return self._derive(project, step, progress.without_partials())
+        if run := project.current_run(name):
+            return run.result
+        raise CytariumError(f"{step.title} has no current result.", "Run it first.")
+
+    def inputs(self, project: Project, step: Step, progress: Progress = SILENT) -> list[Any]:
+        return [self.result(project, name, progress) for name in step.inputs]
+
+    def choices(
+        self, project: Project, step: Step, progress: Progress = SILENT
+    ) -> Mapping[str, Choices]:
+        return step.choices(*self.inputs(project, step, progress)) if step.choices else {}
+
+    def known_notes(self, project: Project, step: Step) -> tuple[str, ...]:
+        """The notes of a step's current result, if that is at hand without computing."""
+        if step.stored:
+            run = project.current_run(step.name)
+            return run.notes.get(step.name, ()) if run else ()
+        result = self._remembered(step, project.origin(step.name))
+        return tuple(getattr(result, "notes", ()))
+
+    def _run_one(self, project: Project, step: Step, progress: Progress) -> Run:
+        started = time.perf_counter()
+        origin = project.origin(step.name)
+
+        def report(fraction: float, message: str, value: object) -> None:
+            partial = None if value is None else Partial(step.name, origin, value)
+            progress(0.1 + 0.9 * fraction, message or step.title, partial)
+
+        inputs = self.inputs(project, step, progress.part(0, 0.1))
+        result = _call(step, inputs, project, Progress(report, progress.wants_partial))
+        notes = {}
+        for earlier in lineage(project.kind, [step.name])[:-1]:
+            if run := project.current_run(earlier.name):
+                notes |= run.notes
+            elif found := self.known_notes(project, earlier):
+                notes[earlier.name] = found
+        notes[step.name] = tuple(getattr(result, "notes", ()))
+        finished = datetime.now().astimezone().isoformat(timespec="seconds")
+        seconds = time.perf_counter() - started
+        return Run(step.name, origin, result, notes, finished, seconds, versions())
+
+    def _derive(self, project: Project, step: Step, progress: Progress) -> Any:
+        origin = project.origin(step.name)
+        if (result := self._remembered(step, origin)) is not None:
+            return result
+        reader = self.readers.get(step.name)
+        inputs = [] if reader else self.inputs(project, step, progress)
+        # Several figures often ask at once: one computes, and the rest wait but stay cancellable.
+        lock = self._locks.setdefault(step.name, threading.Lock())
+        while not lock.acquire(timeout=0.1):
+            progress(0, step.title)
+        try:
+            if (result := self._remembered(step, origin)) is None:
+                parameters = project.settings[step.name]
+                result = reader(parameters) if reader else _call(step, inputs, project, progress)
+                self._derived[step.name].append((origin, result))
+            return result
+        finally:
+            lock.release()
+
+    def _remembered(self, step: Step, origin: Origin) -> Any:
+        # A reader's result holds paths, so a file that has moved is not the same to it.
+        paths = [file.path for file in origin.files]
+        for known, result in tuple(self._derived[step.name]):
+            if known.same_as(origin) and [file.path for file in known.files] == paths:
+                return result
+        return None
+
+
+@cache
+def versions() -> Mapping[str, str]:
+    return {"Python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def _call(step: Step, inputs: Sequence[Any], project: Project, progress: Progress) -> Any:
+    try:
+        return step.run(*inputs, project.settings[step.name], progress)
+    except ParameterError as error:
+        error.step = error.step or step.name
+        raise
+
+
+def _input_files(project: Project) -> tuple[InputFile, ...]:
+    files = [file for file in project.files if not file.placed]
+    if lost := [file for file in files if file.missing]:
+        others = f", nor are {len(lost) - 1} more" if len(lost) > 1 else ""
+        raise DataMissing(
+            lost[0].path,
+            f"This data file is not there{others}.",
+            "Put the data back or beside the project, or choose File ▸ Locate data in the window.",
+        )
+    return tuple(InputFile(file.name, file.path) for file in files)
+
+
+def _on_placed_files(project: Project) -> Project:
+    files = tuple(replace(file, placed=False) for file in project.files if file.placed)
+    if not files:
+        raise CytariumError("There are no new samples to place.", "Add their files first.")
+    return replace(project, files=files).without_data_specifics()

@@ -1,0 +1,143 @@
+"""A project as its stored parts: one small JSON document and the blobs that it names."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from pydantic import TypeAdapter
+
+from cytarium.errors import FileError
+from cytarium.parameters import Parameters
+from cytarium.progress import SILENT, Progress
+from cytarium.workflow.data_files import DataFile
+from cytarium.workflow.encoding import Blob, decode_result, encode_result
+from cytarium.workflow.graph import lineage, steps_for
+from cytarium.workflow.project import Origin, Project, Run
+from cytarium.workflow.runner import versions
+from cytarium.workflow.step import Kind
+
+FORMAT_VERSION = 1
+
+# Encoding hashes every array, and autosave would repeat that after each edit.
+_encoded: WeakKeyDictionary[Run, tuple[str, dict[str, Blob]]] = WeakKeyDictionary()
+
+
+def to_state(project: Project, folder: Path) -> tuple[dict[str, Any], dict[str, Blob]]:
+    """The document and its blobs. Data paths are written relative to `folder`."""
+    blobs: dict[str, Blob] = {}
+    # Runs mostly share their files, which are listed once and referred to by position.
+    listed = dict.fromkeys([*project.files, *(f for run in project.runs for f in run.origin.files)])
+    position = {file: index for index, file in enumerate(listed)}
+    runs = []
+    for run in project.runs:
+        if run not in _encoded:
+            _encoded[run] = encode_result(run.result)
+        result, needed = _encoded[run]
+        blobs |= needed
+        runs.append(
+            {
+                "step": run.step,
+                "settings": dump_settings(run.origin.settings),
+                "files": [position[file] for file in run.origin.files],
+                "result": result,
+                "notes": dict(run.notes),
+                "finished": run.finished,
+                "seconds": run.seconds,
+                "versions": dict(run.versions),
+            }
+        )
+    state = header("project") | {
+        "kind": project.kind,
+        "simulated": project.simulated,
+        "known_files": [asdict(file) | {"path": _relative(file.path, folder)} for file in listed],
+        "files": [position[file] for file in project.files],
+        "settings": dump_settings(project.settings),
+        "display": dict(project.display),
+        "runs": runs,
+    }
+    return state, blobs
+
+
+def from_state(
+    state: Mapping[str, Any],
+    folder: Path,
+    read_blob: Callable[[str], bytes],
+    progress: Progress = SILENT,
+) -> Project:
+    kind = state["kind"]
+    known = [
+        replace(file, path=Path(os.path.normpath(folder / file.path)))
+        for file in TypeAdapter(list[DataFile]).validate_python(state["known_files"])
+    ]
+    runs = []
+    for index, stored in enumerate(state["runs"]):
+        progress(index / len(state["runs"]), "Reading results")
+        step = steps_for(kind)[stored["step"]]
+        names = [each.name for each in lineage(kind, [step.name])]
+        origin = Origin(
+            load_settings(kind, names, stored["settings"]),
+            tuple(known[position] for position in stored["files"]),
+        )
+        result = decode_result(step, stored["result"], read_blob)
+        notes = {name: tuple(sentences) for name, sentences in stored["notes"].items()}
+        details = stored["finished"], stored["seconds"], stored["versions"]
+        runs.append(Run(step.name, origin, result, notes, *details))
+    return Project(
+        kind,
+        load_settings(kind, list(steps_for(kind)), state["settings"]),
+        tuple(known[position] for position in state["files"]),
+        tuple(runs),
+        dict(state["display"]),
+        state["simulated"],
+    )
+
+
+def header(what: str) -> dict[str, Any]:
+    return {
+        "format": f"cytarium-{what}",
+        "format_version": FORMAT_VERSION,
+        "written_by": f"Cytarium {versions()['cytarium']}",
+    }
+
+
+def parse_state(text: bytes, what: str, path: Path) -> dict[str, Any]:
+    """The document, once its header shows that this release can read it."""
+    state: dict[str, Any] = json.loads(text)
+    if state["format"] != f"cytarium-{what}":
+        raise ValueError(f"it is not a Cytarium {what}")
+    if state["format_version"] > FORMAT_VERSION:
+        raise FileError(
+            path,
+            f"It was saved by {state['written_by']} in format {state['format_version']}, "
+            f"and this Cytarium ({versions()['cytarium']}) reads formats up to {FORMAT_VERSION}.",
+            "Open it with that version or a later one.",
+        )
+    return state
+
+
+def dump_state(state: Mapping[str, Any]) -> str:
+    return json.dumps(state, indent=1, ensure_ascii=False) + "\n"
+
+
+def dump_settings(settings: Mapping[str, Parameters]) -> dict[str, Any]:
+    return {name: parameters.model_dump(mode="json") for name, parameters in settings.items()}
+
+
+def load_settings(
+    kind: Kind, names: Sequence[str], stored: Mapping[str, Any]
+) -> dict[str, Parameters]:
+    """Steps and fields that were added after the file was written take their defaults."""
+    for unknown in stored.keys() - set(names):
+        raise ValueError(f"there is no step {unknown!r}")
+    steps = steps_for(kind)
+    return {name: steps[name].parameters().changed(**stored.get(name, {})) for name in names}
+
+
+def _relative(path: Path, folder: Path) -> str:
+    # Windows has no relative path from one drive to another.
+    same_drive = path.drive.lower() == folder.drive.lower()
+    return (Path(os.path.relpath(path, folder)) if same_drive else path).as_posix()
