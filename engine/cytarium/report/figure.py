@@ -21,6 +21,12 @@ class Axis:
     limits: tuple[float, float] | None = None
     hidden: bool = False
 
+    @property
+    def crowded(self) -> bool:
+        """Whether its tick texts need turning to fit side by side."""
+        lengths = [len(text) for _, text in self.ticks or () if text]
+        return max(lengths, default=0) > 5 and max(lengths) * len(lengths) > 48
+
 
 @dataclass(frozen=True)
 class Categories:

@@ -1,4 +1,4 @@
-"""What a figure, table or exported file declares. The window, the commands and the report show it."""
+"""What a figure, table or exported file declares, for the window, the commands and the report."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,8 +21,9 @@ class Output:
     """`make(*results, options)` returns a `Figure`, a DataFrame or a `Document`.
 
     `needs` names the steps whose results it takes; it exists for the kinds of data that have
-    them all. Options of the same name are one value across all outputs, which is how a sample
-    picked in one figure shows in the others. `choices(*results)` lists what the data allows.
+    them all. A name that ends in "?" gives None while that step has no current result.
+    Options of the same name are one value across all outputs, which is how a sample picked in
+    one figure shows in the others. `choices(*results)` lists what the data allows.
     `make` raises a `CytariumError` to say why there is nothing to show.
     """
 
@@ -35,6 +36,10 @@ class Output:
     main: bool = False  # the commands write it and the report holds it
     suffix: str | None = None  # of a Document; "" for a folder of files
     live: Callable[[Any], Any] | None = None  # a Figure or None from a running step's partial
+
+    @property
+    def required(self) -> list[str]:
+        return [need for need in self.needs if not need.endswith("?")]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,123 @@
+"""All outputs and pages, and the making of one output from a project."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from cytarium.errors import CytariumError, ParameterError
+from cytarium.parameters import Choices, Parameters
+from cytarium.progress import SILENT, Progress
+from cytarium.report.figure import Figure
+from cytarium.report.output import Output, Page
+from cytarium.report.outputs import MODULES
+from cytarium.workflow.graph import steps_for
+from cytarium.workflow.project import Project
+from cytarium.workflow.runner import Runner
+from cytarium.workflow.step import Kind
+
+
+@dataclass(frozen=True)
+class Made:
+    """An output's value, with the options that it was really made with and their choices."""
+
+    value: Any
+    options: Parameters
+    choices: Mapping[str, Choices] = field(default_factory=dict)
+
+
+@cache
+def outputs_for(kind: Kind) -> Mapping[str, Output]:
+    outputs = (output for module in MODULES for output in module.OUTPUTS)
+    steps = steps_for(kind).keys()
+    return {output.name: output for output in outputs if steps >= set(output.required)}
+
+
+@cache
+def pages_for(kind: Kind) -> tuple[Page, ...]:
+    """Each page with only those of its outputs that exist for this kind of data."""
+    pages = []
+    for page in (page for module in MODULES for page in module.PAGES):
+        rows = (tuple(name for name in row if name in outputs_for(kind)) for row in page.rows)
+        if kept := tuple(row for row in rows if row):
+            pages.append(replace(page, rows=kept))
+    return tuple(pages)
+
+
+def output_named(kind: Kind, name: str) -> Output:
+    outputs = outputs_for(kind)
+    if name not in outputs:
+        raise CytariumError(
+            f"There is no figure or table {name!r}.", f"Choose among: {', '.join(outputs)}."
+        )
+    return outputs[name]
+
+
+def main_outputs(project: Project) -> list[Output]:
+    """The main figures and tables of the steps that have current results."""
+    outputs = outputs_for(project.kind).values()
+    return [output for output in outputs if output.main and not project.pending(output.required)]
+
+
+def results_for(
+    output: Output, project: Project, runner: Runner, progress: Progress = SILENT
+) -> list[Any]:
+    def result(need: str) -> Any:
+        name = need.removesuffix("?")
+        if name != need and (name not in project.steps or project.pending([name])):
+            return None
+        return runner.result(project, name, progress)
+
+    return [result(need) for need in output.needs]
+
+
+def options_for(
+    output: Output,
+    results: list[Any],
+    display: Mapping[str, Any],
+    demanded: Mapping[str, Any] | None = None,
+) -> tuple[Parameters, Mapping[str, Choices]]:
+    """Shared options that do not suit this output give way; those `demanded` of it must suit."""
+    choices = output.choices(*results) if output.choices else {}
+    demanded = demanded or {}
+    options = output.options().changed(**demanded)
+    for name in output.options.model_fields:
+        if name in demanded:
+            if name in choices and not choices[name].allows(getattr(options, name)):
+                some = ", ".join(map(str, choices[name].values[:12]))
+                raise ParameterError(name, f"{name} cannot be {demanded[name]!r}.", f"Try: {some}.")
+            continue
+        shared = _with_value(options, name, display[name]) if name in display else None
+        if name not in choices:
+            options = shared or options
+        elif shared and choices[name].allows(getattr(shared, name)):
+            options = shared
+        elif choices[name].default is not None:
+            options = options.changed(**{name: choices[name].default})
+    return options, choices
+
+
+def make(
+    output: Output,
+    project: Project,
+    runner: Runner,
+    progress: Progress = SILENT,
+    demanded: Mapping[str, Any] | None = None,
+) -> Made:
+    results = results_for(output, project, runner, progress)
+    options, choices = options_for(output, results, project.display, demanded)
+    return Made(marked(output.make(*results, options), project), options, choices)
+
+
+def marked(value: Any, project: Project) -> Any:
+    """Simulated data says so under every figure, wherever that ends up."""
+    if project.simulated and isinstance(value, Figure):
+        return replace(value, caption=f"Simulated data. {value.caption}".strip())
+    return value
+
+
+def _with_value(options: Parameters, name: str, value: Any) -> Parameters | None:
+    try:
+        return options.changed(**{name: value})
+    except ParameterError:
+        return None
