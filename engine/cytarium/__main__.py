@@ -1,0 +1,5 @@
+import sys
+
+from cytarium.cli import main
+
+sys.exit(main())

@@ -1,0 +1,140 @@
+"""A project for scripts: everything that the window does, as methods."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from cytarium.api.inputs import as_paths, project_of
+from cytarium.errors import CytariumError
+from cytarium.progress import SILENT, Progress
+from cytarium.report.catalogue import make, output_named, outputs_for
+from cytarium.report.export import export, refuse_data_file
+from cytarium.report.figure import Figure
+from cytarium.report.handover import HANDOVERS
+from cytarium.report.numbers import numbers_of
+from cytarium.report.results_folder import write_results
+from cytarium.workflow.examples import example_named, example_project
+from cytarium.workflow.opening import configured, with_more_files
+from cytarium.workflow.project import Project
+from cytarium.workflow.project_file import Saved, load_project, save_project
+from cytarium.workflow.recipe import read_recipe
+from cytarium.workflow.runner import Runner
+from cytarium.workflow.step import Kind
+
+PathName = str | PathLike[str]
+
+
+class Analysis:
+    """Data with its settings and results.
+
+    `inputs` is a file or folder, a list of them, a mapping of names to files, or data in memory:
+    an AnnData, or a list or mapping of AnnData or DataFrames with one sample each. `kind` is
+    "events" (cytometry) or "cells" (gene expression), where the data does not tell.
+    """
+
+    def __init__(self, inputs: Any, *, kind: Kind | None = None, progress: Progress = SILENT):
+        project, readers = (inputs, {}) if isinstance(inputs, Project) else project_of(inputs, kind)
+        self.project: Project = project
+        self.progress = progress
+        self._runner = Runner(readers)
+        self._saved: Saved | None = None
+
+    @classmethod
+    def open(cls, path: PathName, *, progress: Progress = SILENT) -> Self:
+        """Open a `.cytarium` file with its results."""
+        saved = load_project(Path(path), progress)
+        analysis = cls(saved.project, progress=progress)
+        analysis._saved = saved
+        return analysis
+
+    @classmethod
+    def example(cls, name: str, *, progress: Progress = SILENT) -> Self:
+        return cls(example_project(example_named(name)), progress=progress)
+
+    @property
+    def steps(self) -> list[str]:
+        return list(self.project.steps)
+
+    @property
+    def outputs(self) -> list[str]:
+        return [*outputs_for(self.project.kind), *HANDOVERS]
+
+    def add(self, inputs: Any, *, placed: bool = False) -> None:
+        """Add data files; with `placed`, as new samples for the step "placement"."""
+        if (paths := as_paths(inputs)) is None:
+            raise CytariumError("Only files can be added.", "Pass their paths.")
+        self.project = with_more_files(self.project, paths, placed=placed)
+
+    def set(self, step: str, /, **parameters: Any) -> None:
+        """Change parameters of one step."""
+        self.project = self.project.changed(step, **parameters)
+
+    def configure(self, steps: Sequence[str], options: Mapping[str, Any]) -> None:
+        """Set each option, named as the command line's flags, in these steps and their inputs."""
+        self.project = configured(self.project, steps, options, self._runner, self.progress)
+
+    def display(self, options: Mapping[str, Any]) -> None:
+        """Set figure options for all figures from here on."""
+        self.project = self.project.with_display(options)
+
+    def apply(self, recipe: PathName) -> Sequence[str]:
+        """Take the settings of a recipe or project, and return the steps that it runs."""
+        read = read_recipe(Path(recipe), self.progress)
+        self.project = read.applied_to(self.project)
+        return read.steps
+
+    def run(self, step: str, /, **options: Any) -> Any:
+        """A step's result, running only what is out of date. `options` are as for `configure`."""
+        self.configure([step], options)
+        self.update([step])
+        return self._runner.result(self.project, step, self.progress)
+
+    def update(self, steps: Sequence[str], progress: Progress | None = None) -> None:
+        self.project = self._runner.run(self.project, steps, progress or self.progress)
+
+    def notes(self) -> list[str]:
+        """What the steps so far have decided or found doubtful."""
+        known = (self._runner.known_notes(self.project, s) for s in self.project.steps.values())
+        return list(dict.fromkeys(note for notes in known for note in notes))
+
+    def table(self, name: str, /, **options: Any) -> pd.DataFrame:
+        """A table, or the numbers behind a figure."""
+        value = self._make(name, options)
+        if not isinstance(value, Figure | pd.DataFrame):
+            raise CytariumError(f"{name} is a file, not a table.", "Use `export`.")
+        return numbers_of(value) if isinstance(value, Figure) else value
+
+    def export(self, name: str, path: PathName, /, **options: Any) -> None:
+        """Write one of `outputs`, in the format that the path's ending names."""
+        refuse_data_file(self.project, Path(path))
+        if name in HANDOVERS:
+            HANDOVERS[name].write(self.project, self._runner, Path(path), self.progress)
+        else:
+            output = output_named(self.project.kind, name)
+            export(output, self._make(name, options), Path(path), self.progress)
+
+    def write(self, folder: PathName, progress: Progress | None = None) -> list[Path]:
+        """Write the project, the main tables and figures, and the report, as the commands do."""
+        self._check_on_disk()
+        self.update(self.project.with_followers(self.project.finished_steps()))
+        return write_results(self.project, self._runner, Path(folder), progress or self.progress)
+
+    def save(self, path: PathName) -> None:
+        self._check_on_disk()
+        refuse_data_file(self.project, Path(path))
+        self._saved = save_project(self.project, Path(path), self.progress, over=self._saved)
+
+    def _make(self, name: str, options: Mapping[str, Any]) -> Any:
+        output = output_named(self.project.kind, name)
+        self.update(output.required)
+        return make(output, self.project, self._runner, self.progress, options).value
+
+    def _check_on_disk(self) -> None:
+        if self._runner.readers:
+            raise CytariumError(
+                "A project refers to data files, and this data is in memory.",
+                "Write the data to files and open those, or use `table` and `export`.",
+            )

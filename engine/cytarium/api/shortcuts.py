@@ -1,0 +1,51 @@
+"""Each method in one call."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from cytarium.api.analysis import Analysis
+from cytarium.api.inputs import as_paths
+from cytarium.progress import SILENT, Progress
+from cytarium.workflow.step import Kind
+
+if TYPE_CHECKING:
+    from cytarium.samples.sample_map import SampleMap
+
+
+def deef(
+    samples: Any,
+    markers: Sequence[str] | None = None,
+    *,
+    kind: Kind | None = None,
+    progress: Progress = SILENT,
+    **options: Any,
+) -> "SampleMap":
+    """Map samples with DEEF.
+
+    `samples` is what `Analysis` takes: files, folders, or AnnData. `markers` are named by channel
+    or label. `options` are the flags of `cytarium deef`, with underscores. The result has
+    `theta` (samples × coordinates), `eigenvalues`, `samples`, `f`, `c` and `reconstruct`.
+    """
+    if markers is not None:
+        options["markers"] = (markers,) if isinstance(markers, str) else tuple(markers)
+    result: SampleMap = Analysis(samples, kind=kind, progress=progress).run("deef", **options)
+    return result
+
+
+def cluster(
+    adata: Any,
+    k: int | None = None,
+    *,
+    seed: int = 0,
+    progress: Progress = SILENT,
+    **options: Any,
+) -> Any:
+    """Cluster cells from counts or log-normalised values; `adata` is not changed.
+
+    Without `k`, the number of clusters is chosen. Files are taken too, and with `markers` the
+    data is cytometry events. `options` are the flags of `cytarium cluster`, with underscores.
+    The result's `labels` number the clusters from 1 by size; a cell filtered out has 0.
+    """
+    in_memory: Kind = "events" if "markers" in options else "cells"
+    analysis = Analysis(adata, kind=None if as_paths(adata) else in_memory, progress=progress)
+    return analysis.run("clusters", k=k, seed=seed, **options)

@@ -1,0 +1,175 @@
+"""The commands. Their flags come from the steps, and their work is `Analysis`'s."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, Parameter
+
+from cytarium.api.analysis import Analysis
+from cytarium.cli.flags import Flag, flags_of, parsed, value_of, with_flags
+from cytarium.cli.terminal import progress_bar, say
+from cytarium.errors import CytariumError, FileError, ParameterError
+from cytarium.parameters import Shape
+from cytarium.report.catalogue import outputs_for
+from cytarium.report.handover import HANDOVERS
+from cytarium.report.results_folder import check_free
+from cytarium.workflow.examples import example_named
+from cytarium.workflow.project_file import is_project_file
+from cytarium.workflow.recipe import steps_run
+from cytarium.workflow.runner import versions
+
+app = App(
+    name="cytarium",
+    help="Map samples with DEEF and cluster cells with scSPaC. The window is cytarium-desktop.",
+    help_format="plaintext",
+    version=lambda: versions()["cytarium"],
+    result_action="return_value",
+)
+
+DEEF_FLAGS = flags_of(["DEEF", "Data", "Preprocessing"])
+CLUSTER_FLAGS = flags_of(["Clustering", "Data", "Preprocessing"])
+STATS_FLAGS = flags_of(["Preprocessing", "Data"])
+ALL_FLAGS = flags_of(["Data", "Preprocessing", "DEEF", "Clustering"])
+
+Inputs = Annotated[Path, Parameter(help="Data files, or folders to search with their subfolders.")]
+Out = Annotated[Path, Parameter(help="The folder for the results.")]
+Also = Annotated[str, Parameter(help="Further steps to run, with commas.", show_default=False)]
+DataKind = Annotated[
+    Literal["events", "cells"] | None,
+    Parameter(
+        help="What a table holds, where it does not tell: cytometry events, or cells' genes."
+    ),
+]
+
+
+@app.command
+def demo(
+    *,
+    out: Out,
+    example: Annotated[str, Parameter(help="The examples, with commas.")] = "time-course,pbmc",
+) -> None:
+    """Run both methods on built-in examples, each into a folder of its name."""
+    for chosen in [example_named(name) for name in _names(example)]:
+        say(f"{chosen.title}: {chosen.description}")
+        _finish(Analysis.example(chosen.name), chosen.runs, out / chosen.name, {}, {})
+
+
+@app.command
+@with_flags(DEEF_FLAGS)
+def deef(*inputs: Inputs, out: Out, also: Also = "", kind: DataKind = None, **flags: Any) -> None:
+    """Make each sample a point, and explain each axis in marker space."""
+    _finish(_open(inputs, kind), ["deef", *_names(also)], out, flags, DEEF_FLAGS)
+
+
+@app.command
+@with_flags(CLUSTER_FLAGS)
+def cluster(
+    *inputs: Inputs, out: Out, also: Also = "", kind: DataKind = None, **flags: Any
+) -> None:
+    """Cluster single cells by their genes, or cytometry events by their markers."""
+    _finish(_open(inputs, kind), ["clusters", *_names(also)], out, flags, CLUSTER_FLAGS)
+
+
+@app.command
+@with_flags(STATS_FLAGS)
+def stats(*inputs: Inputs, out: Out, **flags: Any) -> None:
+    """Count and describe the gated populations of each sample."""
+    _finish(_open(inputs, "events"), ["statistics"], out, flags, STATS_FLAGS)
+
+
+@app.command
+@with_flags(ALL_FLAGS)
+def run(
+    project_or_recipe: Path, /, *inputs: Inputs, out: Out, also: Also = "", **flags: Any
+) -> None:
+    """Apply a recipe or a project's settings to new data, or bring a project up to date."""
+    if inputs:
+        analysis = _open(inputs, None)
+        steps = analysis.apply(project_or_recipe)
+    elif is_project_file(project_or_recipe):
+        analysis = Analysis.open(project_or_recipe)
+        steps = steps_run(analysis.project)
+    else:
+        remedy = "Name the data after a recipe. Unzip a packed project first."
+        raise FileError(project_or_recipe, "It is not a project.", remedy)
+    if not (steps := [*steps, *_names(also)]):
+        remedy = "Name the steps with --also, such as --also deef."
+        raise FileError(project_or_recipe, "No step had been run when it was saved.", remedy)
+    _finish(analysis, steps, out, flags, ALL_FLAGS)
+
+
+@app.command
+def place(project: Path, /, *inputs: Inputs, out: Out) -> None:
+    """Place new samples on the DEEF map of a saved project, without moving it."""
+    analysis = Analysis.open(project)
+    if analysis.project.pending(["deef"]):
+        raise FileError(project, "It has no current DEEF map.", "Run DEEF and save it first.")
+    analysis.add(list(inputs), placed=True)
+    _finish(analysis, ["placement"], out, {}, {})
+
+
+@app.command
+def export(
+    project: Path,
+    name: str | None = None,
+    /,
+    *options: Annotated[str, Parameter(help="The output's options, as NAME=VALUE.")],
+    out: Annotated[Path | None, Parameter(help="The file; its ending sets the format.")] = None,
+) -> None:
+    """Write one figure, table, report, recipe, script or pack. Without a name, list them."""
+    analysis = Analysis.open(project)
+    outputs = outputs_for(analysis.project.kind)
+    if name is None:
+        for listed, output in outputs.items():
+            choices = ", ".join(output.options.plain_fields())
+            say(f"{listed:26}{output.title}" + (f" ({choices})" if choices else ""))
+        for listed, handover in HANDOVERS.items():
+            say(f"{listed:26}{handover.title}")
+        return
+    if out is None:
+        raise CytariumError("There is no file to write to.", "Name one with --out.")
+    if out.exists() and not out.is_dir():
+        raise FileError(out, "It exists already.", "Choose another name, or remove it.")
+    fields = outputs[name].options.model_fields if name in outputs else {}
+    values = {}
+    for option, _, text in (given.partition("=") for given in options):
+        if option not in fields:
+            known = f"It has: {', '.join(fields) or 'none'}."
+            raise ParameterError(option, f"{name} has no option {option!r}.", known)
+        values[option] = value_of(text, Shape.of(fields[option]))
+    with progress_bar() as analysis.progress:
+        analysis.export(name, out, **values)
+    say(f"Wrote {out}")
+
+
+def _open(inputs: Sequence[Path], kind: Literal["events", "cells"] | None) -> Analysis:
+    if not inputs:
+        raise CytariumError("No data was named.", "Give one or more files or folders.")
+    return Analysis(list(inputs), kind=kind)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _finish(
+    analysis: Analysis,
+    steps: Sequence[str],
+    out: Path,
+    given: Mapping[str, Any],
+    flags: Mapping[str, Flag],
+) -> None:
+    steps = analysis.project.with_followers(steps)
+    check_free(out, analysis.project, steps)
+    with progress_bar() as progress:
+        analysis.progress = progress.part(0, 0)
+        analysis.configure(steps, parsed(given, flags))
+        if "sample_list" in analysis.steps and analysis.project.pending(steps):
+            # Its notes list the rows of the sheet and the files that do not match.
+            analysis.run("sample_list")
+        analysis.update(steps, progress.part(0, 0.8))
+        written = analysis.write(out, progress.part(0.8, 1))
+    for note in analysis.notes():
+        say(f"Note: {note}")
+    say(f"Wrote to {out}: {', '.join(path.name for path in written)}")

@@ -1,0 +1,97 @@
+"""Flags made from the steps' parameter classes."""
+
+import csv
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar, get_args
+
+from cyclopts import Parameter
+from pydantic.fields import FieldInfo
+
+from cytarium.parameters import Shape
+from cytarium.report.methods import in_words
+from cytarium.workflow.graph import steps_for
+from cytarium.workflow.opening import preset_name
+from cytarium.workflow.step import Kind, Step
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+@dataclass(frozen=True)
+class Flag:
+    group: str
+    help: str
+    shape: Shape | None = None
+
+
+def flags_of(docks: Iterable[str]) -> dict[str, Flag]:
+    """Where steps share a field's name, the first describes it."""
+    flags: dict[str, Flag] = {}
+    steps = [step for kind in get_args(Kind) for step in steps_for(kind).values()]
+    for dock in docks:
+        for step in (step for step in steps if step.dock == dock):
+            for name, flag in _flags_of_step(step).items():
+                flags.setdefault(name, flag)
+    return flags
+
+
+def with_flags(flags: Mapping[str, Flag]) -> Callable[[Command], Command]:
+    """Put these flags in place of a command's `**options`. Those not given are not passed."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        *own, _ = signature.parameters.values()
+        added = [_parameter(name, flag) for name, flag in flags.items()]
+        command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in own + added}
+        return command
+
+    return decorate
+
+
+def parsed(given: Mapping[str, Any], flags: Mapping[str, Flag]) -> dict[str, Any]:
+    return {name: value_of(text, flags[name].shape) for name, text in given.items()}
+
+
+def value_of(text: Any, shape: Shape | None) -> Any:
+    """Lists are split, and "auto" unsets. The parameter class converts and checks the rest."""
+    if shape is None or not isinstance(text, str):
+        return text
+    if shape.optional and text == "auto" and text not in shape.literals:
+        return None
+    if shape.many:
+        return tuple(part.strip() for part in next(csv.reader([text]), []) if part.strip())
+    return text
+
+
+def _flags_of_step(step: Step) -> dict[str, Flag]:
+    flags = {}
+    for name in step.parameters.plain_fields():
+        field = step.parameters.model_fields[name]
+        flags[name] = Flag(step.title, _help(field), Shape.of(field))
+    if step.presets:
+        names = ", ".join(map(preset_name, step.presets))
+        flags["preset"] = Flag(step.title, f"Start from a set of settings: {names}.")
+    return flags | {source.name: Flag(step.title, source.help) for source in step.imports}
+
+
+def _help(field: FieldInfo) -> str:
+    shape = Shape.of(field)
+    parts = [field.description or ""]
+    if shape.literals:
+        parts.append(f"Among: {', '.join(map(str, shape.literals))}.")
+    if shape.many:
+        parts.append("Separate them with commas.")
+    if field.default not in (None, (), ""):
+        parts.append(f"Default: {in_words(field.default)}.")
+    return " ".join(parts)
+
+
+def _parameter(name: str, flag: Flag) -> inspect.Parameter:
+    switch = flag.shape is not None and flag.shape.item is bool
+    described = Parameter(help=flag.help, group=flag.group, show_default=False)
+    annotation = Annotated[bool if switch else str, described]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
