@@ -1,0 +1,59 @@
+"""Starts the window: `cytarium-desktop [PATH...]`."""
+
+import argparse
+import gc
+import logging
+import sys
+from importlib.resources import files
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from PySide6.QtCore import QSize, QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from cytarium.workflow.writing import home
+from cytarium_desktop.main_window import MainWindow
+
+WINDOW_SIZE = QSize(1400, 860)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="cytarium-desktop", description="Open Cytarium's window.")
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="data or a project")
+    paths = parser.parse_args().paths
+    home().mkdir(parents=True, exist_ok=True)
+    log = RotatingFileHandler(home() / "cytarium.log", "a", 2**20, 1, "utf-8", delay=True)
+    logging.basicConfig(handlers=[log], format="%(asctime)s %(name)s %(message)s")
+
+    application = QApplication(sys.argv[:1])
+    set_up(application)
+    window = MainWindow()
+    sys.excepthook = lambda _, error, __: window.show_error(error)
+    room = application.primaryScreen().availableSize()
+    window.resize(WINDOW_SIZE.boundedTo(room))
+    window.show() if WINDOW_SIZE.boundedTo(room) == WINDOW_SIZE else window.showMaximized()
+    if paths:
+        window.open_paths(paths)
+    return application.exec()
+
+
+def set_up(application: QApplication) -> None:
+    resources = files("cytarium_resources")
+    application.setOrganizationName("Cytarium")
+    application.setApplicationName("Cytarium")
+    application.setStyle("Fusion")
+    application.setStyleSheet(resources.joinpath("window.qss").read_text("utf-8"))
+    application.setWindowIcon(QIcon(str(resources.joinpath("icon.svg"))))
+    # Left to itself, Python collects garbage in any thread, and destroying a widget in a job's
+    # thread crashes Qt.
+    gc.disable()
+    timer = QTimer(application, interval=1000)
+    timer.timeout.connect(_collect_garbage)
+    timer.start()
+
+
+def _collect_garbage() -> None:
+    counts, thresholds = gc.get_count(), gc.get_threshold()
+    if counts[0] > thresholds[0]:
+        gc.collect(2 if counts[2] > thresholds[2] else 1 if counts[1] > thresholds[1] else 0)

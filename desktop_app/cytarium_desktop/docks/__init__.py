@@ -1,0 +1,1 @@
+"""The docks: each step's settings, and the runs."""

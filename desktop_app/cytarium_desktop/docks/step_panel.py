@@ -1,0 +1,177 @@
+"""One step's part of a dock, made from its declaration."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QHBoxLayout, QMenu, QPushButton, QVBoxLayout
+
+from cytarium.errors import CytariumError, ParameterError
+from cytarium.parameters import Choices, Tag
+from cytarium.progress import Progress
+from cytarium.workflow.graph import reads
+from cytarium.workflow.opening import imported
+from cytarium.workflow.project import Project
+from cytarium.workflow.step import PLACED, Import, Mode, Step
+from cytarium_desktop import data_commands, dialogs
+from cytarium_desktop.docks.fold import Fold
+from cytarium_desktop.forms.form import Form
+from cytarium_desktop.session import Session
+from cytarium_desktop.session_view import SessionView
+from cytarium_desktop.text import menu_text, plain_label, show_text, tooltip
+
+MOST_NOTES_SHOWN = 6
+
+
+class StepPanel(SessionView):
+    def __init__(self, session: Session, step: Step) -> None:
+        super().__init__(session)
+        self.step = step
+        self.run_button = QPushButton("Run")
+        self.run_button.setProperty("role", "primary")
+        self.run_button.clicked.connect(lambda: session.run(step.name))
+        self.status = plain_label(role="note")
+        self.problem = plain_label(role="error")
+        self.notes = plain_label(role="note")
+        self._error: CytariumError | None = None
+        self._error_applies_to: object = None
+
+        fields = {
+            name: step.parameters.model_fields[name] for name in step.parameters.plain_fields()
+        }
+        rare = step.parameters.tagged(Tag.ADVANCED)
+        self.form = Form({name: field for name, field in fields.items() if name not in rare})
+        self.more = Form({name: field for name, field in fields.items() if name in rare})
+        self._fold = Fold("More settings", self.more, unfolded=False)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 0, 2, 8)
+        layout.setSpacing(4)
+        for widget in (self.form, self._fold, *self._file_buttons()):
+            layout.addWidget(widget)
+        line = QHBoxLayout()
+        line.addWidget(self.run_button)
+        line.addWidget(self.status, 1)
+        if step.presets:
+            line.addWidget(self._preset_button())
+        layout.addLayout(line)
+        layout.addWidget(self.problem)
+        layout.addWidget(self.notes)
+        self._fold.setVisible(bool(self.more.rows))
+        for form in (self.form, self.more):
+            form.edited.connect(self._edited)
+
+    def refresh(self) -> None:
+        project, runner, step = self.session.project, self.session.runner, self.step
+        for form in (self.form, self.more):
+            form.show_values(dict(project.settings[step.name]))
+        self._show_state()
+        origin = project.origin(step.name)
+        earlier = [name for name in origin.settings if name != step.name]
+        if project.pending(earlier):
+            self.forget()
+            return
+
+        def gather(progress: Progress) -> Mapping[str, Choices]:
+            try:
+                if not step.stored:
+                    runner.result(project, step.name, progress)
+            except CytariumError as error:
+                self._note_error(error, project)
+            return (
+                {} if reads(project.kind, step.name)[1] else runner.choices(project, step, progress)
+            )
+
+        self.fetch(project.version_of(earlier if step.stored else [step.name]), gather, self._offer)
+
+    def show_problem(self, error: CytariumError) -> None:
+        self._note_error(error, self.session.project)
+        self._show_state()
+
+    def _offer(self, choices: Mapping[str, Choices]) -> None:
+        for form in (self.form, self.more):
+            form.offer(choices)
+        self._show_state()
+
+    def _note_error(self, error: CytariumError, project: Project) -> None:
+        self._error, self._error_applies_to = error, project.version_of([self.step.name])
+
+    def _show_state(self) -> None:
+        project, scheduler, step = self.session.project, self.session.scheduler, self.step
+        current, running = project.current_run(step.name), scheduler.will_run(step.name)
+        self.run_button.setVisible(step.stored and not (current and step.mode is Mode.AUTOMATIC))
+        self.run_button.setEnabled(not current)
+        status = "Out of date" if project.runs_of(step.name) else ""
+        show_text(self.status, "Running…" if running else "Up to date" if current else status)
+
+        notes = self.session.runner.known_notes(project, step)
+        more = len(notes) - MOST_NOTES_SHOWN
+        shown = [*notes[:MOST_NOTES_SHOWN], *([f"Point here for {more} more."] if more > 0 else [])]
+        show_text(self.notes, "\n".join(shown))
+        self.notes.setToolTip(tooltip("\n".join(notes)) if more > 0 else "")
+
+        error = None if current else scheduler.error_of(step.name)
+        if self._error_applies_to == project.version_of([step.name]):
+            error = self._error
+        own = isinstance(error, ParameterError) and error.step in (None, step.name)
+        field = getattr(error, "field", None) if own else None
+        for form in (self.form, self.more):
+            form.show_error(field, str(error))
+        if field in self.more.rows:
+            self._fold.button.setChecked(True)
+        on_a_field = field in self.form.rows or field in self.more.rows
+        show_text(self.problem, str(error) if error and not on_a_field else "")
+
+    def _edited(self, name: str, value: object) -> None:
+        title = self.step.parameters.model_fields[name].title
+        self._error_applies_to = None
+        try:
+            self.session.set(f"Change {title}", self.step.name, **{name: value})
+        except ParameterError as error:
+            self._note_error(error, self.session.project)
+        self.refresh()
+
+    def _file_buttons(self) -> list[QPushButton]:
+        buttons = []
+        for source in self.step.imports:
+            buttons.append(QPushButton(menu_text(f"{source.title.rstrip('…')}…")))
+            buttons[-1].setToolTip(tooltip(source.help))
+            buttons[-1].clicked.connect(partial(self._choose_import, source))
+        if any(name.startswith(PLACED) for name in self.step.inputs):
+            buttons.append(QPushButton("Add samples to place…"))
+            buttons[-1].clicked.connect(self._choose_samples_to_place)
+        return buttons
+
+    def _choose_import(self, source: Import) -> None:
+        if source.patterns:
+            path = dialogs.choose_file(self, source.title, source.patterns)
+        else:
+            path = dialogs.choose_folder(self, source.title)
+        if path is not None:
+            self._import(source, path)
+
+    def _import(self, source: Import, path: Path) -> None:
+        session, project, name = self.session, self.session.project, self.step.name
+        session.work(
+            f"Reading {path.name}",
+            lambda progress: imported(project, self.step, source, path, session.runner, progress),
+            lambda read: session.edit(
+                f"Load {path.name}", session.project.with_settings({name: read.settings[name]})
+            ),
+        )
+
+    def _choose_samples_to_place(self) -> None:
+        if paths := dialogs.choose_files(self, "Samples to place on the map"):
+            data_commands.add_files(self.session, paths, then_run=self.step.name)
+
+    def _preset_button(self) -> QPushButton:
+        button = QPushButton("Preset")
+        menu = QMenu(button)
+        defaults = self.step.parameters()
+        fields = {name for values in self.step.presets.values() for name in values}
+        presets = {"Defaults": {name: getattr(defaults, name) for name in fields}}
+        for title, values in (presets | dict(self.step.presets)).items():
+            apply = partial(self.session.set, f"Preset {title}", self.step.name, **values)
+            menu.addAction(menu_text(title), lambda apply=apply: apply())
+        button.setMenu(menu)
+        return button

@@ -1,0 +1,32 @@
+"""The content of the Data, Preprocessing, Clustering or DEEF dock: its steps, one under another."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from cytarium.workflow.step import Step
+from cytarium_desktop.docks.fold import Fold
+from cytarium_desktop.docks.step_panel import StepPanel
+from cytarium_desktop.session import Session
+from cytarium_desktop.text import tooltip
+
+STEPS_UNFOLDED = {"Data": 3, "Preprocessing": 4, "Clustering": 2, "DEEF": 1}
+
+
+class StepsDock(QScrollArea):
+    def __init__(self, session: Session, steps: list[Step]) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.folds: dict[str, Fold] = {}
+        content = QWidget()
+        layout = QVBoxLayout(content)
+        layout.setContentsMargins(4, 4, 6, 4)
+        layout.setSpacing(2)
+        for index, step in enumerate(steps):
+            unfolded = index < STEPS_UNFOLDED[step.dock]
+            fold = Fold(step.title, StepPanel(session, step), unfolded=unfolded, role="section")
+            fold.button.setToolTip(tooltip(step.summary))
+            self.folds[step.name] = fold
+            layout.addWidget(fold)
+        layout.addStretch()
+        self.setWidget(content)

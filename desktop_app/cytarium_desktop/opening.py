@@ -1,0 +1,67 @@
+"""The work of opening something, done in a job. Importing this loads the engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cytarium.errors import CytariumError
+from cytarium.progress import Progress
+from cytarium.report import catalogue as catalogue  # Loaded here, in a job, rather than later.
+from cytarium.workflow.examples import EXAMPLES as EXAMPLES
+from cytarium.workflow.examples import example_project
+from cytarium.workflow.opening import new_project
+from cytarium.workflow.packing import is_pack, unpack
+from cytarium.workflow.project import Project
+from cytarium.workflow.project_file import Saved, is_project_file, load_project
+from cytarium.workflow.recipe import is_recipe_file, read_recipe
+from cytarium.workflow.recovery import Recovery
+
+
+@dataclass(frozen=True)
+class Opened:
+    project: Project
+    title: str
+    saved: Saved | None = None
+    recovery: Recovery | None = None
+    runs: Sequence[str] = ()
+
+
+def open_paths(paths: Sequence[Path], progress: Progress) -> Opened:
+    """A project, a pack, or data with or without a recipe."""
+    if len(paths) == 1 and is_pack(paths[0]):
+        paths = [unpack(paths[0], _unused(paths[0].with_suffix("")), progress)]
+    if any(map(is_project_file, paths)):
+        if len(paths) > 1:
+            raise CytariumError("A project cannot be opened with other files.", "Open it alone.")
+        saved = load_project(paths[0], progress)
+        return Opened(saved.project, saved.path.stem, saved)
+    data = [path for path in paths if not is_recipe_file(path)]
+    if not data:
+        raise CytariumError(
+            "A recipe holds no data.", "Open the data first, then apply the recipe."
+        )
+    project, runs = new_project(data), []
+    for path in filter(is_recipe_file, paths):
+        recipe = read_recipe(path)
+        project, runs = recipe.applied_to(project), list(recipe.steps)
+    if project.kind == "events":
+        # In the window a bad file is listed as failed and the rest go on.
+        project = project.changed("cohort", skip_bad_files=True)
+    first = data[0].absolute()
+    return Opened(project, first.stem if len(data) == 1 else first.parent.name, runs=runs)
+
+
+def open_example(name: str) -> Opened:
+    example = EXAMPLES[name]
+    return Opened(example_project(example), example.title, runs=example.runs)
+
+
+def open_recovered(recovery: Recovery, progress: Progress) -> Opened:
+    found = recovery.read(progress)
+    title = found.saved.path.stem if found.saved else "Recovered work"
+    return Opened(found.project, title, found.saved, recovery)
+
+
+def _unused(folder: Path) -> Path:
+    numbered = (folder.with_name(f"{folder.name} {number}") for number in range(2, 10_000))
+    return next(path for path in (folder, *numbered) if not path.exists())

@@ -1,0 +1,1 @@
+"""Draws the engine's figures on screen with pyqtgraph."""

@@ -1,0 +1,129 @@
+"""The pyqtgraph item for each kind of layer. Items are reused from one redraw to the next."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QBrush, QColor
+
+from cytarium.arrays import Array
+from cytarium.report.figure import Bars, Handle, Image, Labels, Layer, Line, Points
+from cytarium.report.palette import SYMBOLS, coded, colour_of, diameter_of, limits_of, ramp
+from cytarium_desktop.plotting.cloud import Cloud
+
+MOST_POINTS_AS_SYMBOLS = 2_500
+HANDLE_COLOUR = "#D55E00"
+
+
+def item_type(layer: Layer) -> Callable[[], Any]:
+    match layer:
+        case Points():
+            few = len(layer.x) <= MOST_POINTS_AS_SYMBOLS or layer.ring
+            return pg.ScatterPlotItem if few else Cloud  # type: ignore[no-any-return]
+        case Line():
+            return pg.PlotCurveItem  # type: ignore[no-any-return]
+        case Bars():
+            return _empty_bars
+        case Image():
+            return _empty_image
+        case Labels():
+            return pg.ItemGroup  # type: ignore[no-any-return]
+        case Handle():
+            return _target if layer.x and layer.y else _upright if layer.x else _level
+
+
+def show_layer(item: Any, layer: Layer, ink: QColor, paper: QColor) -> None:
+    match layer:
+        case Points():
+            _show_points(item, layer, ink)
+        case Line():
+            style = Qt.PenStyle.DashLine if layer.dashed else Qt.PenStyle.SolidLine
+            pen = pg.mkPen(colour_of(layer.colour), width=layer.width, style=style)
+            x, y = np.asarray(layer.x, float), np.asarray(layer.y, float)
+            item.setData(x, y, pen=pen, connect="finite", antialias=len(x) < 5_000)
+        case Bars():
+            item.setVisible(len(layer.x) > 0)
+            if len(layer.x):
+                item.setOpts(
+                    x=np.asarray(layer.x, float),
+                    y0=layer.base,
+                    height=np.nan_to_num(np.asarray(layer.height, float)),
+                    width=layer.width,
+                    brushes=_brushes(*coded(layer.colour, len(layer.x))),
+                )
+        case Image():
+            gradient = layer.colour
+            values = np.asarray(gradient.values, np.float32)
+            item.setImage(values, levels=limits_of(gradient), lut=ramp(gradient.signed))
+            (left, right), (bottom, top) = layer.x_span, layer.y_span
+            item.setRect(QRectF(left, bottom, right - left, top - bottom))
+        case Labels():
+            _show_labels(item, layer, ink, paper)
+        case Handle() if not item.moving:
+            item.blockSignals(True)
+            item.setPos((layer.x[1] if layer.x else 0, layer.y[1] if layer.y else 0))
+            item.blockSignals(False)
+
+
+def _show_points(item: Any, points: Points, ink: QColor) -> None:
+    x, y = np.asarray(points.x, float), np.asarray(points.y, float)
+    size = diameter_of(points)
+    if points.ring:
+        item.setData(x, y, size=size, brush=None, pen=pg.mkPen(ink, width=1.5), antialias=True)
+        return
+    codes, table = coded(points.colour, len(x))
+    if isinstance(item, Cloud):
+        item.set_points(x, y, codes, table, float(np.median(size)))
+        return
+    symbols: Any = "o"
+    if points.shape is not None:
+        symbols = [SYMBOLS[max(code, 0) % len(SYMBOLS)][1] for code in points.shape.codes]
+    item.setData(
+        x, y, size=size, brush=_brushes(codes, table), symbol=symbols, pen=None, antialias=True
+    )
+
+
+def _show_labels(group: Any, labels: Labels, ink: QColor, paper: QColor) -> None:
+    for old in group.childItems():
+        old.setParentItem(None)
+        group.scene().removeItem(old)
+    backing = QColor(paper)
+    backing.setAlpha(150)
+    for x, y, text in zip(labels.x, labels.y, labels.texts, strict=True):
+        item = pg.TextItem(text, ink, anchor=(0.5, 0.5), fill=backing)
+        item.textItem.document().setDocumentMargin(1)
+        item.setParentItem(group)
+        item.setPos(float(x), float(y))
+
+
+def _brushes(codes: Array, table: Array) -> list[QBrush]:
+    return [_brush(*colour) for colour in table[codes].tolist()]
+
+
+@cache
+def _brush(red: int, green: int, blue: int, alpha: int) -> QBrush:
+    # pyqtgraph caches each symbol's picture by the brush's identity.
+    return QBrush(QColor(red, green, blue, alpha))
+
+
+def _empty_bars() -> Any:
+    return pg.BarGraphItem(x=[0], height=[0], width=1, pen=pg.mkPen(None))
+
+
+def _empty_image() -> Any:
+    return pg.ImageItem(axisOrder="row-major")
+
+
+def _target() -> Any:
+    return pg.TargetItem(size=18, pen=pg.mkPen(HANDLE_COLOUR, width=2))
+
+
+def _upright() -> Any:
+    return pg.InfiniteLine(angle=90, movable=True, pen=pg.mkPen(HANDLE_COLOUR, width=3))
+
+
+def _level() -> Any:
+    return pg.InfiniteLine(angle=0, movable=True, pen=pg.mkPen(HANDLE_COLOUR, width=3))

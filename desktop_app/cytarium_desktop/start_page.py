@@ -1,0 +1,78 @@
+"""What the window shows until something is open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QCommandLinkButton,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cytarium_desktop.text import menu_text, plain_label
+
+if TYPE_CHECKING:
+    from cytarium.workflow.example import Example
+
+WIDTH = 900
+
+
+class StartPage(QScrollArea):
+    example_chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.folder_button = QPushButton("Open a folder…")
+        self.folder_button.setProperty("role", "primary")
+        self.files_button = QPushButton("Open files or a project…")
+        self.example_buttons: dict[str, QCommandLinkButton] = {}
+        self._examples = QGridLayout()
+
+        drop_zone = QFrame(objectName="drop_zone")
+        inside = QVBoxLayout(drop_zone)
+        inside.setContentsMargins(20, 18, 20, 18)
+        invitation = plain_label(
+            "Drop a folder of FCS files, an expression matrix or a project here.", "heading"
+        )
+        invitation.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        inside.addWidget(invitation)
+        buttons = QHBoxLayout()
+        buttons.addStretch()
+        buttons.addWidget(self.folder_button)
+        buttons.addWidget(self.files_button)
+        buttons.addStretch()
+        inside.addLayout(buttons)
+
+        column = QWidget()
+        column.setMaximumWidth(WIDTH)
+        layout = QVBoxLayout(column)
+        layout.setSpacing(10)
+        layout.addWidget(plain_label("Cytarium", "title"))
+        layout.addWidget(
+            plain_label("Map whole samples with DEEF, and cluster single cells with scSPaC.")
+        )
+        layout.addWidget(drop_zone)
+        layout.addWidget(plain_label("Or try an example", "heading"))
+        layout.addLayout(self._examples)
+        layout.addStretch()
+        centred = QWidget()
+        QHBoxLayout(centred).addWidget(column)
+        self.setWidget(centred)
+
+    def show_examples(self, examples: Iterable[Example]) -> None:
+        for index, example in enumerate(examples):
+            button = QCommandLinkButton(menu_text(example.title), menu_text(example.description))
+            button.clicked.connect(
+                lambda _=False, name=example.name: self.example_chosen.emit(name)
+            )
+            self.example_buttons[example.name] = button
+            self._examples.addWidget(button, *divmod(index, 2))

@@ -1,0 +1,1 @@
+"""The centre of the window: pages of figures and tables."""

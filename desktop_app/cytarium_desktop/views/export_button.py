@@ -1,0 +1,66 @@
+"""Saving and copying what a pane shows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtWidgets import QMenu, QToolButton
+
+from cytarium.progress import Progress
+from cytarium.report.export import PICTURES, TABLES, export, picture, refuse_data_file
+from cytarium.report.figure import Figure
+from cytarium.report.numbers import numbers_of
+from cytarium.report.output import Output
+from cytarium.report.tables import as_text
+from cytarium_desktop import dialogs
+from cytarium_desktop.session import Session
+
+
+class ExportButton(QToolButton):
+    """Disabled while the pane shows a preview or an out-of-date result."""
+
+    def __init__(self, session: Session, output: Output) -> None:
+        super().__init__(autoRaise=True, popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.setText("Export ")
+        self._session, self._output = session, output
+        self._value: Any = None
+        menu = QMenu(self)
+        self._picture_actions = [
+            menu.addAction("Save picture…", lambda: self._save(PICTURES)),
+            menu.addAction("Copy picture", self._copy_picture),
+        ]
+        menu.addAction("Save numbers…", lambda: self._save(TABLES))
+        menu.addAction("Copy numbers", self._copy_numbers)
+        self.setMenu(menu)
+
+    def offer(self, value: Any) -> None:
+        self._value = value
+        self.setEnabled(value is not None)
+        for action in self._picture_actions:
+            action.setVisible(isinstance(value, Figure))
+
+    def _save(self, formats: Mapping[str, str]) -> None:
+        output, value, project = self._output, self._value, self._session.project
+        if path := dialogs.choose_destination(self, f"Save {output.title}", output.name, formats):
+
+            def write(progress: Progress) -> None:
+                refuse_data_file(project, path)
+                export(output, value, path, progress)
+
+            self._session.work(f"Writing {path.name}", write)
+
+    def _copy_picture(self) -> None:
+        output, value = self._output, self._value
+        self._session.work(
+            "Copying",
+            lambda _: QImage.fromData(picture(output, value, "png")),
+            QGuiApplication.clipboard().setImage,
+        )
+
+    def _copy_numbers(self) -> None:
+        value = self._value
+        self._session.work(
+            "Copying",
+            lambda _: as_text(numbers_of(value) if isinstance(value, Figure) else value, "\t"),
+            QGuiApplication.clipboard().setText,
+        )

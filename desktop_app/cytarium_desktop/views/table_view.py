@@ -1,0 +1,98 @@
+"""A table on screen, which sorts and copies."""
+
+from typing import Any
+
+import pandas as pd
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QTableView
+
+from cytarium.report.html import cell_text
+from cytarium.report.tables import as_text
+from cytarium_desktop.text import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+NO_PARENT = QModelIndex()
+WIDEST_COLUMN = 320
+MOST_COLUMNS_FITTED = 40
+
+
+class FrameModel(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.frame = pd.DataFrame()
+
+    def show_frame(self, frame: pd.DataFrame) -> None:
+        self.beginResetModel()
+        self.frame = frame
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = NO_PARENT) -> int:
+        return len(self.frame)
+
+    def columnCount(self, parent: Index = NO_PARENT) -> int:
+        return len(self.frame.columns)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
+            return None
+        text = cell_text(self.frame.iat[index.row(), index.column()])
+        return text if role == Qt.ItemDataRole.DisplayRole else tooltip(text)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
+            return str(self.frame.columns[section])
+        return None
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        if 0 <= column < self.columnCount():
+            values = self.frame.iloc[:, column].reset_index(drop=True)
+            if values.dtype == object:
+                values = values.map(cell_text)
+            ascending = order == Qt.SortOrder.AscendingOrder
+            self.show_frame(
+                self.frame.iloc[values.sort_values(ascending=ascending, kind="stable").index]
+            )
+
+
+class TableView(QTableView):
+    """Clicking a row picks the value in its first column, for the option of that column's name."""
+
+    picked = Signal(str, object)
+
+    def __init__(self) -> None:
+        super().__init__(alternatingRowColors=True, wordWrap=False)
+        self.table = FrameModel()
+        self.setModel(self.table)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.horizontalHeader().setResizeContentsPrecision(30)
+        self.horizontalHeader().setMaximumSectionSize(WIDEST_COLUMN)
+        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.setSortingEnabled(True)
+        self.clicked.connect(self._clicked)
+
+    def show_table(self, frame: pd.DataFrame) -> None:
+        if frame.equals(self.table.frame):
+            return
+        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.table.show_frame(frame)
+        for column in range(min(frame.shape[1], MOST_COLUMNS_FITTED)):
+            self.resizeColumnToContents(column)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        ranges = self.selectionModel().selection()
+        if not event.matches(QKeySequence.StandardKey.Copy) or ranges.isEmpty():
+            super().keyPressEvent(event)
+            return
+        spans = [ranges.at(index) for index in range(ranges.count())]
+        rows = sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
+        columns = sorted({at for span in spans for at in range(span.left(), span.right() + 1)})
+        QGuiApplication.clipboard().setText(as_text(self.table.frame.iloc[rows, columns], "\t"))
+
+    def _clicked(self, index: QModelIndex) -> None:
+        value = self.table.frame.iloc[[index.row()], 0].tolist()[0]
+        if not pd.isna(value):
+            self.picked.emit(str(self.table.frame.columns[0]), value)

@@ -1,0 +1,74 @@
+"""Sets Cytarium up in .venv, with nothing but Python, and then runs it.
+
+python installer/start.py         open the window; with no display, run the demo
+python installer/start.py test    run the tests; further arguments go to pytest
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PINS = ROOT / "installer" / "pins.txt"
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+OPEN_A_WINDOW = "from PySide6.QtWidgets import QApplication; QApplication([])"
+LINUX_LIBRARIES = (
+    "libegl1 libgl1 libdbus-1-3 libfontconfig1 libxkbcommon-x11-0 libxcb-cursor0 "
+    "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
+)
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"Cytarium needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+    if arguments and arguments[0] != "test":
+        sys.exit(__doc__)
+    set_up()
+    if arguments:
+        return python("-m", "pytest", "-n", "auto", "--maxprocesses", "4", *arguments[1:])
+    if can_open_a_window():
+        return python("-m", "cytarium_desktop")
+    results = ROOT / "demo-results"
+    status = python("-m", "cytarium", "demo", "--out", str(results))
+    if status == 0:
+        print(f"The results are in {results}. Open report.html in each of its folders.")
+    return status
+
+
+def set_up() -> None:
+    """Install the pinned versions, unless this environment has just those already."""
+    described = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
+    wanted = hashlib.sha256(described).hexdigest()
+    stamp = ENVIRONMENT / "installed.txt"
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Setting up in {ENVIRONMENT}. The first time takes a few minutes.", flush=True)
+    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
+    if python(*install, "-r", str(PINS)) or python(*install, "--no-build-isolation", "-e", "."):
+        sys.exit("The installation failed, as told above. It needs a connection to PyPI.")
+    stamp.write_text(wanted)
+
+
+def can_open_a_window() -> bool:
+    if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+        print("There is no display, so the demo runs in place of the window.", flush=True)
+        return False
+    if subprocess.run([PYTHON, "-c", OPEN_A_WINDOW], capture_output=True).returncode == 0:
+        return True
+    print("Qt cannot open a window here, so the demo runs in its place.", flush=True)
+    if sys.platform == "linux":
+        print(f"On Debian and Ubuntu it needs: sudo apt install {LINUX_LIBRARIES}", flush=True)
+    return False
+
+
+def python(*arguments: str) -> int:
+    return subprocess.run([PYTHON, *arguments], cwd=ROOT).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,138 @@
+"""Works the window as a user would: by clicks, with only the system's dialogs stood in for."""
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox
+
+from cytarium_desktop import dialogs
+from cytarium_desktop.jobs import running_jobs
+
+PATIENCE = 240_000
+
+
+class Driver:
+    def __init__(self, window, qtbot, monkeypatch):
+        self.window, self.qtbot = window, qtbot
+        self.paths = []  # what the next file dialogs will return
+        self.answers = []  # what the next questions will get
+        self.questions = []
+        monkeypatch.setattr(dialogs, "ask", self._ask)
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: self._path())
+        monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (self._path(), ""))
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (self._path(), ""))
+        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([self._path()], ""))
+
+    @property
+    def project(self):
+        return self.window.session.project
+
+    def settle(self):
+        """Wait until nothing runs or is about to."""
+
+        def quiet():
+            QApplication.processEvents()
+            session = self.window.session
+            return not running_jobs() and (session is None or session.scheduler.idle)
+
+        self.qtbot.waitUntil(quiet, timeout=PATIENCE)
+
+    def open(self, path):
+        self.paths.append(path)
+        self.menu("File", "Open a folder…" if path.is_dir() else "Open files or a project…")
+
+    def open_example(self, name):
+        self.settle()
+        self.click(self.window.start_page.example_buttons[name])
+
+    def click(self, widget, settle=True):
+        assert widget.isVisible() and widget.isEnabled()
+        self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
+        if settle:
+            self.settle()
+
+    def press(self, within, text, path=None):
+        """Click the visible button that starts with `text`; `path` answers its file dialog."""
+        self.paths += [path] if path else []
+        buttons = within.findChildren(QAbstractButton)
+        self.click(next(b for b in buttons if b.isVisible() and b.text().startswith(text)))
+
+    def menu(self, title, text, path=None):
+        self.choose(self.window.menus[title], text, path)
+
+    def choose(self, menu, text, path=None):
+        self.paths += [path] if path else []
+        menu.aboutToShow.emit()
+        action = next(a for a in menu.actions() if a.text().replace("&", "").startswith(text))
+        assert action.isEnabled()
+        action.trigger()
+        self.settle()
+
+    def page(self, group, title):
+        self._show_group(group)
+        page = self.window.workspace.tabs[group].page(title)
+        self.settle()
+        return page
+
+    def step(self, name):
+        """The step's panel in its dock, unfolded."""
+        group = self.project.steps[name].dock
+        self._show_group(group)
+        fold = self.window.workspace.docks[group].widget().folds[name]
+        if not fold.button.isChecked():
+            self.click(fold.button)
+        return fold.content
+
+    def tick(self, form, field, *texts):
+        """Click rows of a list until just those that contain one of `texts` are ticked."""
+        rows = form.rows[field].control.list
+        items = [rows.item(row) for row in range(rows.count())]
+        wanted = [next(item for item in items if text in item.text()) for text in texts]
+        ticked = [item for item in items if item.checkState() == Qt.CheckState.Checked]
+        for item in [i for i in wanted if i not in ticked] + [i for i in ticked if i not in wanted]:
+            rows.scrollToItem(item)
+            at = rows.visualItemRect(item).center()
+            self.qtbot.mouseClick(rows.viewport(), Qt.MouseButton.LeftButton, pos=at)
+
+    def enter(self, form, field, text, settle=True):
+        """Type into a field, or pick the entry of that text."""
+        control = form.rows[field].control
+        box = getattr(control, "box", None) or control.line
+        if hasattr(box, "findText"):
+            assert box.findText(text) >= 0
+            box.setCurrentIndex(box.findText(text))
+        else:
+            box.selectAll()
+            self.qtbot.keyClicks(box, text)
+            self.qtbot.keyClick(box, Qt.Key.Key_Return)
+        if settle:
+            self.settle()
+
+    def position(self, figure_view, x, y, plot=0):
+        """Where a point of a plot lies in the view's viewport."""
+        return figure_view.mapFromScene(figure_view.plots[plot].vb.mapViewToScene(QPointF(x, y)))
+
+    def click_at(self, figure_view, x, y, plot=0):
+        at = self.position(figure_view, x, y, plot)
+        self.qtbot.mouseClick(figure_view.viewport(), Qt.MouseButton.LeftButton, pos=at)
+        self.settle()
+
+    def errors(self):
+        """The texts of the open error dialogs, which this closes."""
+        boxes = [box for box in self.window.findChildren(QMessageBox) if box.isVisible()]
+        texts = [f"{box.text()}\n{box.detailedText()}".strip() for box in boxes]
+        for box in boxes:
+            box.accept()
+        return texts
+
+    def _show_group(self, group):
+        actions = self.window.workspace.group_actions.actions()
+        action = next(action for action in actions if action.text() == group)
+        self.click(self.window.toolbar.widgetForAction(action))
+
+    def _ask(self, parent, question, answers):
+        self.questions.append(question)
+        answer = self.answers.pop(0)
+        assert answer in answers
+        return answer
+
+    def _path(self):
+        return str(self.paths.pop(0))
