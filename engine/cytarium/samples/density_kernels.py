@@ -149,8 +149,6 @@ def _select(
         tries += 1
         step = probe + (target - root) * spacing
         wild = spacing == 0 or step < 2 * low - high or step > 2 * high - low
-        if wild or (tries > _PATIENCE and tries % 2):
-            probe = (low + high) // 2
-        else:
-            probe = np.int64(step)
+        bisect = wild or (tries > _PATIENCE and tries % 2 == 1)
+        probe = (low + high) // 2 if bisect else np.int64(step)
     return low, spacing
