@@ -64,10 +64,25 @@ class Clusters:
         """The labels of one sample: for events, one per row of its file."""
         return self.labels[self.roster.sample_codes == self.roster.samples.index(sample)]
 
-    def table(self) -> pd.DataFrame:
-        """`sample`, `cell` and `cluster` of every input cell; `cluster` is empty if left out."""
-        cluster = pd.Categorical.from_codes(self.codes, self.names)
-        return self.roster.identities().assign(cluster=cluster)
+    def table(self, rows: Integers | None = None) -> pd.DataFrame:
+        """`sample`, `cell` and `cluster` of all input cells or of `rows`; empty if left out."""
+        rows = np.arange(len(self.roster)) if rows is None else rows
+        cluster = pd.Categorical.from_codes(self.codes[rows], self.names)
+        return self.roster.identities(rows).assign(cluster=cluster)
+
+    def summary(self) -> pd.DataFrame:
+        """A row per cluster: its name, number, size and mean confidence."""
+        sizes = self.sizes
+        confidence = np.bincount(self.codes[self.roster.kept], self.confidence) / sizes
+        return pd.DataFrame(
+            {
+                "cluster": self.names,
+                "number": self.numbers,
+                self.roster.noun: sizes,
+                "percent": 100 * sizes / sizes.sum(),
+                "confidence": confidence,
+            }
+        )
 
 
 def fingerprint(roster: Roster, members: Mask) -> str:

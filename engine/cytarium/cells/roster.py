@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cytarium.arrays import Array, Integers, Mask
+from cytarium.io.expression import Expression
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,8 @@ class Roster:
     """Every input cell or event, in input order.
 
     `sample_codes` index `samples`. `kept` marks those that were clustered. Events have no
-    `names`, no rows in `annotations`, and lie sample after sample.
+    `names`, no rows in `annotations`, and lie sample after sample. `sample_table` is what the
+    data says of its samples.
     """
 
     samples: tuple[str, ...]
@@ -23,6 +25,7 @@ class Roster:
     kept: Mask
     names: Array | None
     annotations: pd.DataFrame
+    sample_table: pd.DataFrame
 
     def __len__(self) -> int:
         return len(self.kept)
@@ -49,11 +52,26 @@ class Roster:
         spread[self.kept] = values
         return spread
 
-    def identities(self) -> pd.DataFrame:
-        """The columns `sample` and `cell`. An event's `cell` is its number in its file, from 1."""
-        cells = self.names
-        if cells is None:
-            sizes = np.bincount(self.sample_codes)
-            cells = np.arange(1, len(self) + 1) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        samples = pd.Categorical.from_codes(self.sample_codes, self.samples)
+    def identities(self, rows: Integers) -> pd.DataFrame:
+        """`sample` and `cell` of `rows`. An event's `cell` is its number in its file, from 1."""
+        codes = self.sample_codes[rows]
+        if self.names is None:
+            firsts = np.searchsorted(
+                self.sample_codes, np.arange(len(self.samples), dtype=np.int32)
+            )
+            cells = rows - firsts[codes] + 1
+        else:
+            cells = self.names[rows]
+        samples = pd.Categorical.from_codes(codes, self.samples)
         return pd.DataFrame({"sample": samples, "cell": cells})
+
+
+def roster_of(expression: Expression, kept: Mask | None = None) -> Roster:
+    return Roster(
+        samples=expression.sample_names,
+        sample_codes=pd.factorize(expression.samples)[0].astype(np.int32),
+        kept=np.ones(len(expression.cells), bool) if kept is None else kept,
+        names=expression.cells,
+        annotations=expression.annotations,
+        sample_table=expression.sample_table,
+    )

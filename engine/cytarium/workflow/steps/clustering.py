@@ -1,0 +1,248 @@
+"""The steps that cluster cells and events, and the examples for them."""
+
+from dataclasses import replace
+
+from cytarium.cells.cell_fit import CellFit, cut_cells, fit_cells
+from cytarium.cells.cell_map import EMBEDDING_NAMES, EmbeddingParameters, map_cells
+from cytarium.cells.clustering import METHOD_NAMES, ClusterParameters
+from cytarium.cells.clusters import Clusters
+from cytarium.cells.comparison import ComparisonParameters, agreement, compare_methods
+from cytarium.cells.edits import CutParameters
+from cytarium.cells.event_fit import EventFit, EventParameters, cut_events, fit_events, map_events
+from cytarium.cells.known_labels import ImportedLabels, KnownLabels, import_labels, known_labels
+from cytarium.cells.levels import GeneLevels, gene_levels
+from cytarium.cells.markers import MarkerGenes, marker_genes
+from cytarium.cells.sweeps import SweepParameters, search_k, sweep_genes
+from cytarium.io.expression import Expression
+from cytarium.parameters import Choices, Parameters
+from cytarium.prepare.measurements import measure, selection_choices
+from cytarium.prepare.populations import Populations
+from cytarium.prepare.quality import (
+    CellMetrics,
+    Quality,
+    QualityLimits,
+    apply_limits,
+    measure_cells,
+)
+from cytarium.progress import Progress
+from cytarium.workflow.step import Import, Mode, Step
+from cytarium.workflow.steps.clustering_examples import EXAMPLES
+
+__all__ = ["EXAMPLES", "STEPS"]
+
+
+def _measure(expression: Expression, parameters: Parameters, progress: Progress) -> CellMetrics:
+    return measure_cells(expression)
+
+
+def _limit(measured: CellMetrics, limits: QualityLimits, progress: Progress) -> Quality:
+    return apply_limits(measured, limits)
+
+
+def _levels(expression: Expression, parameters: Parameters, progress: Progress) -> GeneLevels:
+    return gene_levels(expression, progress)
+
+
+def _markers(
+    levels: GeneLevels, clusters: Clusters, parameters: Parameters, progress: Progress
+) -> MarkerGenes:
+    return marker_genes(levels, clusters, progress)
+
+
+def _fit_events(
+    populations: Populations, parameters: EventParameters, progress: Progress
+) -> EventFit:
+    chosen = measure(populations, parameters.markers, parameters.population, parameters.cofactor)
+    return fit_events(chosen, populations.cohort.sample_table, parameters, progress)
+
+
+def _methods() -> Choices:
+    return Choices(list(METHOD_NAMES), labels=list(METHOD_NAMES.values()))
+
+
+def _references(known: KnownLabels) -> dict[str, Choices]:
+    automatic = f"Automatic ({known.evident_reference or 'none'})"
+    return {"reference": Choices([None, *known.names], labels=[automatic, *known.names])}
+
+
+def _cell_ks(fit: CellFit) -> dict[str, Choices]:
+    return _ks(fit.clustering.chosen_k, fit.clustering.max_k)
+
+
+def _event_ks(fit: EventFit) -> dict[str, Choices]:
+    return _ks(fit.chosen_k, fit.max_k)
+
+
+def _ks(chosen: int, most: int) -> dict[str, Choices]:
+    values = range(1, most + 1)
+    return {"k": Choices([None, *values], labels=[f"Automatic ({chosen})", *map(str, values)])}
+
+
+def _embeddings(fit: object) -> dict[str, Choices]:
+    names = EMBEDDING_NAMES
+    return {"embedding_method": Choices(list(names), labels=list(names.values()))}
+
+
+_CLUSTERS = Step(
+    name="clusters",
+    title="Clusters",
+    summary="The fit was cut into clusters, which were numbered by size.",
+    kinds=("cells",),
+    dock="Clustering",
+    inputs=("factors",),
+    parameters=CutParameters,
+    run=cut_cells,
+    mode=Mode.AUTOMATIC,
+    choices=_cell_ks,
+)
+_EMBEDDING = Step(
+    name="embedding",
+    title="Embedding",
+    summary="A two-dimensional embedding was computed for display only.",
+    kinds=("cells",),
+    dock="Clustering",
+    inputs=("factors",),
+    parameters=EmbeddingParameters,
+    run=map_cells,
+    mode=Mode.AUTOMATIC,
+    choices=_embeddings,
+)
+_GENE_SWEEP = Step(
+    name="gene_sweep",
+    title="Gene sweep",
+    summary="The clustering was repeated with 200 to 2,500 variable genes.",
+    kinds=("cells",),
+    dock="Clustering",
+    inputs=("quality", "factors", "labels"),
+    parameters=SweepParameters,
+    run=sweep_genes,
+    mode=Mode.REQUESTED,
+    choices=lambda quality, fit, known: _references(known),
+)
+
+STEPS = (
+    Step(
+        name="cell_metrics",
+        title="Cell metrics",
+        summary="Counts, detected genes and the mitochondrial share were measured for each cell.",
+        kinds=("cells",),
+        dock="Preprocessing",
+        inputs=("matrix",),
+        parameters=Parameters,
+        run=_measure,
+    ),
+    Step(
+        name="quality",
+        title="Quality control",
+        summary="Empty cells, and cells outside any limits that were set, were left out.",
+        kinds=("cells",),
+        dock="Preprocessing",
+        inputs=("cell_metrics",),
+        parameters=QualityLimits,
+        run=_limit,
+    ),
+    Step(
+        name="factors",
+        title="Cluster cells",
+        summary="Cells were clustered on the log-normalised values of their most variable genes.",
+        kinds=("cells",),
+        dock="Clustering",
+        inputs=("quality",),
+        parameters=ClusterParameters,
+        run=fit_cells,
+        mode=Mode.REQUESTED,
+        choices=lambda quality: {"method": _methods()},
+    ),
+    Step(
+        name="microclusters",
+        title="Cluster events",
+        summary="Events drawn equally from the samples were divided into microclusters by k-means. "
+        "These were joined into a tree by Ward's cost over the number of events on their common "
+        "border, and every event was given to its nearest microcluster.",
+        kinds=("events",),
+        dock="Clustering",
+        inputs=("populations",),
+        parameters=EventParameters,
+        run=_fit_events,
+        mode=Mode.REQUESTED,
+        choices=selection_choices,
+    ),
+    _CLUSTERS,
+    replace(
+        _CLUSTERS, kinds=("events",), inputs=("microclusters",), run=cut_events, choices=_event_ks
+    ),
+    _EMBEDDING,
+    replace(_EMBEDDING, kinds=("events",), inputs=("microclusters",), run=map_events),
+    Step(
+        name="gene_levels",
+        title="Gene levels",
+        summary="Gene levels are log(1 + counts per 10,000), or as given if already logged.",
+        kinds=("cells",),
+        dock="Clustering",
+        inputs=("matrix",),
+        parameters=Parameters,
+        run=_levels,
+    ),
+    Step(
+        name="marker_genes",
+        title="Marker genes",
+        summary="Each cluster was compared with all other cells by the Wilcoxon rank-sum test, "
+        "with Benjamini–Hochberg correction.",
+        kinds=("cells",),
+        dock="Clustering",
+        inputs=("gene_levels", "clusters"),
+        parameters=Parameters,
+        run=_markers,
+        mode=Mode.AUTOMATIC,
+    ),
+    Step(
+        name="labels",
+        title="Known labels",
+        summary="Known labels were used for scoring only.",
+        kinds=("cells",),
+        dock="Clustering",
+        inputs=("matrix",),
+        parameters=ImportedLabels,
+        run=known_labels,
+        imports=(
+            Import(
+                name="labels",
+                title="Import labels",
+                help="A table of cell names and the labels that another program gave them.",
+                patterns=("*.csv", "*.tsv", "*.txt", "*.xlsx"),
+                read=import_labels,
+            ),
+        ),
+    ),
+    Step(
+        name="agreement",
+        title="Agreement with labels",
+        summary="The clusters were scored against any known labels by ARI, purity and NMI.",
+        kinds=("cells",),
+        dock="Clustering",
+        inputs=("clusters", "labels"),
+        parameters=Parameters,
+        run=agreement,
+        mode=Mode.AUTOMATIC,
+    ),
+    Step(
+        name="comparison",
+        title="Compare methods",
+        summary="Methods were told the number of known labels and scored over repeated seeds.",
+        kinds=("cells",),
+        dock="Clustering",
+        inputs=("quality", "labels"),
+        parameters=ComparisonParameters,
+        run=compare_methods,
+        mode=Mode.REQUESTED,
+        choices=lambda quality, known: _references(known) | {"compared_methods": _methods()},
+    ),
+    _GENE_SWEEP,
+    replace(
+        _GENE_SWEEP,
+        name="k_search",
+        title="Search for K",
+        summary="The clustering was repeated for each K within 3 of Leiden's estimate.",
+        run=search_k,
+    ),
+)
