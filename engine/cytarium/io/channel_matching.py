@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cytarium.io.channels import Channel, channel_key, unique_names
+from cytarium.io.channels import Channel, channel_key, role_from_name, unique_names
 
 Panel = tuple[Channel, ...]
 _Identity = tuple[str, str]  # ("marker" or "channel", key)
@@ -19,9 +19,12 @@ _LABEL_JOINT = " / "
 
 
 def marker_label(channel: Channel) -> str:
-    """The label, unless it only repeats the name or says that the channel is unused."""
+    """The label, unless it only restates the name or says that the channel is unused."""
     key = channel_key(channel.label)
-    return "" if key in _NO_MARKER or key == channel_key(channel.name) else channel.label
+    restates = key == channel_key(channel.name) or (
+        channel.role in ("scatter", "time") and role_from_name(channel.label) == channel.role
+    )
+    return "" if key in _NO_MARKER or restates else channel.label
 
 
 def labels_agree(first: str, second: str, whole: bool = False) -> bool:

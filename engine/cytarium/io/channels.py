@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Role = Literal["marker", "scatter", "time", "other"]
@@ -21,10 +22,22 @@ class Channel:
     range: float = 262144.0
     logarithmic: bool = False
 
+    @property
+    def is_mass(self) -> bool:
+        """Whether it counts ions of a metal tag, as its name or label tells."""
+        return bool(_MASS.search(self.name) or _MASS.search(self.label))
 
+
+_METAL = (
+    "Y|Ru|Rh|Pd|Cd|In|Sn|Te|I|Xe|Cs|Ba|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Os|Ir|Pt|Pb|Bi"
+)
+_ISOTOPE = r"(89|9\d|1\d\d|20\d)"
+_MASS = re.compile(
+    rf"[\d)]D[di]$|(?<![A-Za-z\d])((?!Cd)({_METAL}){_ISOTOPE}|{_ISOTOPE}({_METAL}))(?![a-z\d])"
+)
 _TIME = re.compile(r"(computed ?)?time([ _.-]?(\d|[lm]sw|stamp|\(.*\)))?|hdr-t|t[lm]sw")
 _SCATTER = re.compile(
-    r"(^|[^a-z])(v|b|r|uv)?[fsb]sc(?![a-z]{2})"
+    r"(^|[^a-z])(v|b|r|uv)?[fsb]sc(?![a-z]{2})|^\W?fscp(ar|erp)"
     r"|^[fs]sc?\d*([ _.-]|$|lin|log)"
     r"|(forward|side|back)[ _.-]?scatter|^lightloss"
 )
@@ -38,6 +51,7 @@ _BOOKKEEPING = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 14)
 def role_from_name(name: str) -> Role:
     """The role that instruments mean by such a name. The user can correct it."""
     name = name.strip().casefold()
@@ -48,6 +62,7 @@ def role_from_name(name: str) -> Role:
     return "other" if not name or _BOOKKEEPING.fullmatch(name) else "marker"
 
 
+@lru_cache(maxsize=1 << 14)
 def channel_key(text: str) -> str:
     """The same for `FITC-A`, `fitc a` and R's `FITC.A`, but not for `CD4+` and `CD4-`."""
     return re.sub(r"[^\w+-]|_|-(?!$)", "", text.strip().casefold())

@@ -25,14 +25,14 @@ __all__ = ["Channel", "Cohort", "Sample", "assemble"]
 class Sample:
     """`channels` are the file's own, in its order; `matched` has the cohort's name for each.
 
-    `load(columns)` returns those of `channels` in instrument units. `keywords` have upper-case
-    names. `facts` are what the file itself says of the sample, such as a table's text columns.
+    `load(columns, rows)` returns those of `channels` in instrument units. `keywords` have
+    upper-case names. `facts` are what the file says of the sample, such as a table's text columns.
     """
 
     name: str
     event_count: int
     channels: tuple[Channel, ...]
-    load: Callable[[Sequence[int]], Float32] = field(repr=False, compare=False)
+    load: Callable[[Sequence[int], slice], Float32] = field(repr=False, compare=False)
     keywords: Mapping[str, str] = field(default_factory=dict, repr=False)
     file: str = ""
     data_set: int = 0
@@ -113,7 +113,9 @@ class Cohort:
             if lacking:
                 raise self._lacking(name, lacking)
 
-    def read(self, sample: int | str | Sample, channels: Sequence[str]) -> Float32:
+    def read(
+        self, sample: int | str | Sample, channels: Sequence[str], rows: slice = slice(None)
+    ) -> Float32:
         """A new array of events × `channels` in instrument units, as uncompensated as the file."""
         if not isinstance(sample, Sample):
             sample = self.sample(sample) if isinstance(sample, str) else self.samples[sample]
@@ -121,7 +123,7 @@ class Cohort:
         for name in names:
             if name not in sample.matched:
                 raise self._lacking(name, [sample.name])
-        return sample.load([sample.matched.index(name) for name in names])
+        return sample.load([sample.matched.index(name) for name in names], rows)
 
     @cached_property
     def _by_name(self) -> dict[str, Channel]:

@@ -16,6 +16,7 @@ Content = TypeVar("Content")
 SkipBadFiles = Annotated[
     bool,
     Tag.ADVANCED,
+    Tag.DATA_SPECIFIC,
     Field(
         title="Skip bad files",
         description="List the files that cannot be read and go on without them.",

@@ -35,7 +35,7 @@ def read_fcs(path: str | Path, *, dataset: int = 0, scaled: bool = True) -> AnnD
             "Count them from 0.",
         )
     data_set = data_sets[dataset]
-    events = read_events(data_set, range(len(data_set.columns)), scaled)
+    events = read_events(data_set, range(len(data_set.columns)), scaled=scaled)
     channels = pd.DataFrame([column.channel for column in data_set.columns])
     # A table, because keyword names hold slashes, which the keys of an .h5ad file may not.
     keywords = pd.DataFrame(list(data_set.keywords.items()), columns=["name", "value"])

@@ -10,7 +10,7 @@ from cytarium.io import limits
 from cytarium.io.channels import Channel, Role, role_from_name, unique_names
 from cytarium.io.faults import COPY_AGAIN
 
-# Log amplifiers had at most this many steps. Floats with a wider range are linear whatever $PnE says.
+# Log amplifiers had at most this many steps. Floats with more are linear, whatever $PnE says.
 _WIDEST_LOG_RANGE = 4096
 
 # FCS 3.2's $PnTYPE.

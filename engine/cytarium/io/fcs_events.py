@@ -1,4 +1,4 @@
-"""Decodes the DATA segment of an FCS file, a block at a time so that only the result takes memory."""
+"""Decodes the DATA segment of an FCS file, in blocks so that only the result takes memory."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,23 +15,27 @@ from cytarium.io.fcs_layout import DataSet, file_stamp, read_data_sets
 _BLOCK_BYTES = 1 << 19  # stays in the processor's cache between the passes over it
 
 
-def read_events(data_set: DataSet, columns: Sequence[int], scaled: bool = True) -> Float32:
-    """Events × `columns`: in instrument units if `scaled`, else as stored, after the mask."""
+def read_events(
+    data_set: DataSet, columns: Sequence[int], rows: slice = slice(None), scaled: bool = True
+) -> Float32:
+    """`rows`, which rise, × `columns`: in instrument units if `scaled`, else as stored."""
+    wanted = range(data_set.event_count)[rows]
     path, row_bytes = data_set.path, sum(data_set.widths)
-    limits.check_limit(path, data_set.event_count * len(columns), limits.VALUES, "values to read")
+    limits.check_limit(path, len(wanted) * len(columns), limits.VALUES, "values to read")
     with reading(path, "an FCS file"), path.open("rb") as file, np.errstate(all="ignore"):
         _check_unchanged(data_set)
-        events = np.empty((data_set.event_count, len(columns)), np.float32)
+        events = np.empty((len(wanted), len(columns)), np.float32)
         groups = _groups(data_set, columns, scaled)
         buffer = np.empty((max(_BLOCK_BYTES // row_bytes, 1), row_bytes), np.uint8)
-        file.seek(data_set.start)
-        for first in range(0, len(events), len(buffer)):
-            target = events[first : first + len(buffer)]
-            block = buffer[: len(target)]
+        per_block = -(-len(buffer) // wanted.step)
+        for first in range(0, len(events), per_block):
+            target = events[first : first + per_block]
+            block = buffer[: (len(target) - 1) * wanted.step + 1]
+            file.seek(data_set.start + wanted[first] * row_bytes)
             if file.readinto(block.data) != block.size:
                 raise EOFError("it ended while it was read")
             for group in groups:
-                group.decode(block, target)
+                group.decode(block[:: wanted.step], target)
     return events
 
 

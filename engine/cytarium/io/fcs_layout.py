@@ -196,7 +196,7 @@ class _Reader:
         return {text.start, *others, *ends, *(end - _CHECKSUM_BYTES for end in ends)}
 
     def _start(self, declared: list[_Span], size: int, text: _Span, borders: set[int]) -> int:
-        """Of the starts that HEADER and TEXT give, the one that fits the file; HEADER's on a tie."""
+        """Of the starts that HEADER and TEXT give, the one that fits the file, else HEADER's."""
         # A TEXT whose end is one byte too far seems to overlap DATA.
         clear = [s for s in declared if s.start >= text.stop - 1 or s.start + size <= text.start]
         if not clear:

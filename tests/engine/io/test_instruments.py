@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from real_data import ROOT, real
 
 from cytarium.errors import FileError
 from cytarium.io.fcs import read_fcs
+from real_data import ROOT, real
 
 FILES = sorted(path.name for path in (ROOT / "instruments").glob("*") if path.suffix != ".csv")
 

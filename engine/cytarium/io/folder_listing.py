@@ -1,0 +1,115 @@
+"""Lists the files in what the user opened, and gives each a name."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from cytarium.errors import FileError
+from cytarium.io import limits
+from cytarium.io.channels import unique_names
+from cytarium.io.column_types import natural_key
+from cytarium.io.input_file import InputFile
+from cytarium.io.tenx_names import find_triples, sample_of
+
+RESULTS_RECORD = ".cytarium-results.json"
+"""In a results folder: by name, the checksum of each file that Cytarium wrote there."""
+
+# Hidden files, macOS's ._ copies and Excel's lock files; what archives and Windows leave.
+_IGNORED_PREFIXES = (".", "~$", "__MACOSX", "$RECYCLE.BIN", "System Volume Information")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """`chosen` has the paths that the user gave one by one, which are never passed over."""
+
+    files: tuple[InputFile, ...]
+    chosen: frozenset[Path]
+
+
+def list_files(paths: Sequence[str | Path]) -> Listing:
+    roots = list(dict.fromkeys(Path(os.path.abspath(Path(p).expanduser())) for p in paths))  # noqa: PTH100 (links keep their names)
+    for root in roots:
+        if not root.exists():
+            raise FileError(
+                root, "There is no such file or folder.", "Check the name and the drive."
+            )
+    several = sum(root.is_dir() for root in roots) > 1
+    found: dict[Path, tuple[Path, int]] = {}  # by real path: the path and the parts of its name
+    for root in roots:
+        if root.is_dir():
+            members, base = _walk(root), root.parent if several else root
+        else:
+            members, base = _with_companions(root), root.parent
+        for path in members:
+            found.setdefault(path.resolve(), (path, len(path.parts) - len(base.parts)))
+            limits.check_limit(root, len(found), limits.FILES, "files or more")
+    entries = list(found.values())
+    files = map(InputFile, _names(entries), (path for path, _ in entries))
+    return Listing(tuple(files), frozenset(root for root in roots if not root.is_dir()))
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise FileError(
+            error.filename or root,
+            f"This folder cannot be listed ({error.strerror}).",
+            "Ask for access to it, or open the other folders one by one.",
+        )
+
+    seen: set[Path] = set()
+    ours: set[Path] = set()
+    for place, folders, names in os.walk(root, onerror=refuse, followlinks=True):
+        folder = Path(place)
+        if folder.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(folder.resolve())
+        if RESULTS_RECORD in names:
+            with suppress(OSError, ValueError, TypeError):
+                ours |= {folder / n for n in json.loads((folder / RESULTS_RECORD).read_bytes())}
+        folders[:] = [name for name in _visible(folders) if folder / name not in ours]
+        yield from (folder / name for name in _visible(names) if folder / name not in ours)
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted(
+        (name for name in names if not name.startswith(_IGNORED_PREFIXES)), key=natural_key
+    )
+
+
+def _with_companions(path: Path) -> Iterator[Path]:
+    """One file of a 10x matrix stands for all three."""
+    if path.name.lower().removesuffix(".gz").endswith((".mtx", ".tsv")):
+        for triple in find_triples(sibling.name for sibling in path.parent.iterdir()):
+            if path.name in triple.names:
+                yield from (path.parent / name for name in triple.names)
+    yield path
+
+
+def _names(entries: list[tuple[Path, int]]) -> list[str]:
+    """Names take in one more folder each for as long as two are the same."""
+    depths = [depth for _, depth in entries]
+    while True:
+        names = [
+            "/".join(path.parts[-depth:]) for (path, _), depth in zip(entries, depths, strict=True)
+        ]
+        uses = Counter(names)
+        growing = [
+            place
+            for place, (path, _) in enumerate(entries)
+            if depths[place] < len(path.parts) - 1
+            and (uses[names[place]] > 1 or _is_nameless(names[place]))
+        ]
+        if not growing:
+            return unique_names(names)
+        for place in growing:
+            depths[place] += 1
+
+
+def _is_nameless(name: str) -> bool:
+    """Cell Ranger names every sample's files alike, so only a folder above tells whose they are."""
+    return not sample_of(name)

@@ -1,0 +1,146 @@
+"""Makes an Expression of a matrix as some file or program holds it, and says what was decided."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cytarium.arrays import Array
+from cytarium.errors import FileError, ParameterError
+from cytarium.io import limits
+from cytarium.io.channels import unique_names
+from cytarium.io.expression import Expression, MatrixParameters, ValueKind
+from cytarium.io.sample_column import as_text, find_sample_column, sample_per_row
+from cytarium.io.wording import listed
+
+GENES = "Gene Expression"
+
+# log2 of a million counts is 20, and no log of a real count reaches this.
+_LARGEST_LOG = 30.0
+_DESCRIPTIONS: dict[ValueKind, str] = {
+    "counts": "counts, which are not logged yet",
+    "log": "log-normalised already, so they are not normalised again",
+    "centred": "centred already, so they are not normalised again",
+}
+
+
+def check_size(path: str | Path, cells: int, genes: int, stored: int) -> None:
+    limits.check_limit(path, cells, limits.CELLS, "cells")
+    limits.check_limit(path, genes, limits.GENES, "genes")
+    limits.check_limit(path, stored, limits.VALUES, "values")
+
+
+def tidy_matrix(matrix: Any) -> sparse.csr_array:
+    """Canonical CSR in float32. The input is not changed, and is shared where it is so already."""
+    values = sparse.csr_array(
+        matrix.tocsr() if sparse.issparse(matrix) else np.asarray(matrix, np.float32)
+    )
+    if values.dtype != np.float32 or not values.has_canonical_format or not values.data.all():
+        values = values.astype(np.float32)
+        values.sum_duplicates()
+        values.eliminate_zeros()
+    return values
+
+
+def judge_values(values: sparse.csr_array) -> tuple[ValueKind, str]:
+    """The kind of the values, and the evidence for it."""
+    data = values.data
+    if data.min(initial=0) < 0:
+        return "centred", "some are negative"
+    spread = data[:: max(len(data) // 1_000_000, 1)]
+    if np.array_equal(spread, np.rint(spread)):
+        return "counts", "they are whole numbers"
+    top = data.max()
+    if top > _LARGEST_LOG:
+        return "counts", f"they are fractional, like TPM, and reach {top:,.0f}"
+    totals = values.sum(axis=1)
+    totals = totals[totals > 0]
+    if len(totals) > 2 and np.ptp(totals) < 1e-3 * totals.mean():
+        return "counts", "they are scaled to the same total in every cell"
+    return "log", f"they are fractional and reach only {top:.1f}"
+
+
+def choose_features(
+    types: Array | None, genomes: Array | None, parameters: MatrixParameters
+) -> tuple[Array | slice, list[str]]:
+    """The features of the chosen type and genome, and a note on those that are set apart."""
+    if types is None:
+        return slice(None), []
+    present = list(dict.fromkeys(types.tolist()))
+    chosen = parameters.feature_type or (GENES if GENES in present else None)
+    if chosen is not None and chosen not in present:
+        raise ParameterError(
+            "feature_type", f"There are no {chosen} features.", f"Choose from {listed(present)}."
+        )
+    keep = types == chosen if chosen else np.ones(len(types), bool)
+    apart = [f"{(types == kind).sum():,} {kind}" for kind in present if chosen not in (kind, None)]
+    notes = [f"{listed(apart)} features are kept apart from the {chosen} ones."] if apart else []
+    if genomes is not None and parameters.genome and any(genomes[keep]):
+        keep &= genomes == choose_genome(sorted(set(genomes[keep]) - {""}), parameters.genome)
+    return (slice(None) if keep.all() else np.flatnonzero(keep)), notes
+
+
+def choose_genome(genomes: Sequence[str], chosen: str | None) -> str:
+    if chosen in genomes or (chosen is None and len(genomes) == 1):
+        return chosen or genomes[0]
+    cause = f"There is no genome {chosen}." if chosen else "The data holds several genomes."
+    raise ParameterError("genome", cause, f"Set the genome to one of {listed(genomes)}.")
+
+
+def make_expression(
+    source: str | Path,
+    sample: str,
+    values: sparse.csr_array,
+    cells: Any,
+    genes: Any,
+    annotations: pd.DataFrame,
+    parameters: MatrixParameters,
+    notes: Sequence[str] = (),
+) -> Expression:
+    """`values` come from `tidy_matrix`. Cells belong to `sample` unless a column says otherwise."""
+    cells, genes = as_text(pd.Series(cells)), as_text(pd.Series(genes))
+    if values.shape != (len(cells), len(genes)):
+        raise FileError(
+            source,
+            f"Its matrix has {values.shape[0]:,} cells and {values.shape[1]:,} genes, "
+            f"but {len(cells):,} cells and {len(genes):,} genes are named.",
+            "Check that its files come from one run and are complete.",
+        )
+    if not values.nnz:
+        raise FileError(source, "It holds no values but zeros.", "Check the export that made it.")
+    _check_finite(source, values, cells, genes)
+    kind, remark = _decide_kind(values, parameters.value_kind)
+    names = unique_names((g or f"unnamed {n}" for n, g in enumerate(genes.tolist(), 1)), "{}-{}")
+    annotations = annotations.reset_index(drop=True).rename(columns=str)
+    column = find_sample_column(annotations.columns, parameters.sample_column)
+    samples = sample_per_row(annotations[column]) if column else np.full(len(cells), sample)
+    return Expression(values, cells, np.array(names), samples, annotations, kind, (*notes, remark))
+
+
+def _check_finite(source: str | Path, values: sparse.csr_array, cells: Array, genes: Array) -> None:
+    finite = np.isfinite(values.data)
+    if not finite.all():
+        first = int(finite.argmin())
+        cell = cells[np.searchsorted(values.indptr, first, "right") - 1]
+        raise FileError(
+            source,
+            f"{(~finite).sum():,} of its values are missing or infinite, the first for "
+            f"{genes[values.indices[first]]} in {cell}.",
+            "Put 0 where nothing was detected, or remove those genes or cells.",
+        )
+
+
+def _decide_kind(values: sparse.csr_array, chosen: ValueKind | None) -> tuple[ValueKind, str]:
+    kind, evidence = judge_values(values)
+    if chosen in (None, kind):
+        return kind, f"The values are read as {_DESCRIPTIONS[kind]}: {evidence}."
+    if kind == "centred":
+        raise ParameterError(
+            "value_kind",
+            f"Some values are negative, which {chosen} values cannot be.",
+            "Read them as centred, or choose another matrix.",
+        )
+    return chosen, f"As you chose, the values are read as {_DESCRIPTIONS[chosen]}."

@@ -1,0 +1,108 @@
+"""The user's corrections to a cohort: marker names, channel roles and samples left out."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from cytarium.errors import FileError, ParameterError
+from cytarium.io.channel_matching import labels_agree, marker_label
+from cytarium.io.channels import Channel, Role, channel_key
+from cytarium.io.cohort import Cohort, Sample, assemble
+from cytarium.io.numerals import is_missing
+from cytarium.io.sheet_matching import match_keys
+from cytarium.io.table import read_table
+from cytarium.io.wording import counted, listed
+from cytarium.parameters import Parameters, Tag
+
+_MARKER_HEADERS = ("marker", "markers", "antigen", "label", "target", "stain", "pns", "desc")
+
+
+class PanelParameters(Parameters):
+    marker_names: Annotated[dict[str, str], Tag.STRUCTURED] = Field(
+        {},
+        title="Marker names",
+        description="By channel, the marker on it. Channels with one marker name are matched.",
+    )
+    channel_roles: Annotated[dict[str, Role], Tag.STRUCTURED] = Field(
+        {}, title="Channel roles", description="By channel, its role where its name misleads."
+    )
+    leave_out: Annotated[tuple[str, ...], Tag.DATA_SPECIFIC, Tag.ADVANCED] = Field(
+        (), title="Leave out", description="Samples that take no part in any analysis."
+    )
+
+
+def apply_panel(cohort: Cohort, parameters: PanelParameters) -> Cohort:
+    """The cohort with its channels matched anew. Its notes are about the matching alone."""
+    rows = match_keys(parameters.leave_out, cohort.names)
+    kept = [sample for sample in cohort.samples if sample.name not in rows]
+    if not kept:
+        raise ParameterError("leave_out", "Every sample is left out.", "Keep at least one.")
+    labels = {channel_key(name): label for name, label in parameters.marker_names.items()}
+    roles = {channel_key(name): role for name, role in parameters.channel_roles.items()}
+
+    def corrected(name: str, channel: Channel) -> Channel:
+        key = channel_key(name)
+        return replace(
+            channel, label=labels.get(key, channel.label), role=roles.get(key, channel.role)
+        )
+
+    if labels or roles:
+        panels = {(s.matched, s.channels) for s in kept}
+        changed = {panel: tuple(map(corrected, *panel)) for panel in panels}
+        kept = [replace(s, channels=changed[s.matched, s.channels]) for s in kept]
+    result = assemble(kept, cohort.failures)
+    notes = list(_remarks(result))
+    unknown = [name for row, name in enumerate(parameters.leave_out) if row not in rows.values()]
+    if unknown:
+        notes.append(f"{listed(unknown)} cannot be left out: no sample is called that.")
+    return replace(result, notes=tuple(notes))
+
+
+def read_marker_table(path: Path, parameters: PanelParameters, cohort: Cohort) -> PanelParameters:
+    """Take marker names from a table with a column of channels and a column of markers."""
+    table = read_table(path)
+    known = {channel_key(channel.name): channel.name for channel in cohort.channels}
+    hits = {name: sum(channel_key(cell) in known for cell in table[name]) for name in table}
+    channel_column = max(hits, key=hits.__getitem__)
+    others = [name for name in table if name != channel_column and name]
+    if not hits[channel_column] or not others:
+        raise FileError(
+            path,
+            "It does not pair these files' channels with markers.",
+            f"Give it the columns Channel and Marker. The channels are {listed(known.values())}.",
+        )
+    headed = (name for key in _MARKER_HEADERS for name in others if channel_key(name) == key)
+    marker_column = next(headed, others[0])
+    pairs = list(zip(table[channel_column], table[marker_column], strict=True))
+    pairs.insert(0, (channel_column, marker_column))  # the table may have no header
+    names = {
+        known[channel_key(channel)]: marker
+        for channel, marker in pairs
+        if channel_key(channel) in known and not is_missing(marker)
+    }
+    return parameters.changed(marker_names=parameters.marker_names | names)
+
+
+def _remarks(cohort: Cohort) -> Iterator[str]:
+    homes: dict[str, dict[Channel, Sample]] = defaultdict(dict)
+    for sample in {(s.matched, s.channels): s for s in reversed(cohort.samples)}.values():
+        for name, channel in zip(sample.matched, sample.channels, strict=True):
+            homes[name].setdefault(replace(channel, range=0), sample)
+    for name, members in homes.items():
+        places = {channel_key(c.name): f"{c.name} in {s.name}" for c, s in members.items()}
+        labels = {marker_label(c): s.name for c, s in members.items() if marker_label(c)}
+        if len(places) > 1:
+            yield f"{name} is matched by its label: it is on {listed(places.values(), 3)}."
+        elif not all(labels_agree(first, second) for first in labels for second in labels):
+            uses = listed((f"{label} in {sample}" for label, sample in labels.items()), 3)
+            yield f"{name} is labelled {uses}. Use it only if these are one marker."
+    partial = [cohort.titles[c.name] for c in cohort.channels if c not in cohort.shared]
+    if partial:
+        yield f"Some samples lack {counted(len(partial), 'channel')}: {listed(partial)}."
+    empty = [sample.name for sample in cohort.samples if not sample.event_count]
+    if empty:
+        yield f"There are no events in {listed(empty)}."

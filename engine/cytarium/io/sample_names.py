@@ -1,0 +1,21 @@
+"""What samples are called, from the names of their files."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_EXTENSION = re.compile(
+    r"(?<=[^/])(\.(fcs|lmd|csv|tsv|txt|tab|xlsx|xlsm|xls|ods|h5ad|h5|hdf5|mtx|tar|tgz|zip|gz))+$",
+    re.IGNORECASE,
+)
+
+
+def without_extension(name: str) -> str:
+    """Only known extensions go: `dose_0.5` and CellQuest's `Data.001` stay whole."""
+    return _EXTENSION.sub("", name)
+
+
+def shortened(names: Sequence[str], short: Sequence[str]) -> list[str]:
+    """`short`, but for those that would no longer tell their files apart."""
+    uses = Counter(short)
+    return [s if uses[s] == 1 else name for name, s in zip(names, short, strict=True)]

@@ -1,0 +1,175 @@
+"""Finds the table in untidy text: its delimiter, its header row and its decimal mark."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from statistics import median_high
+from typing import TextIO
+
+from cytarium.errors import FileError
+from cytarium.io import limits
+from cytarium.io.channels import unique_names
+from cytarium.io.numerals import DecimalMark, evident_marks, is_missing, is_number
+
+_HEAD_LINES = 400
+_HEAD_CHARACTERS = 400_000
+_LEAST_HEAD_LINES = 30
+_JUDGED_COLUMNS = 300  # of a wide table, when looking for its header and decimal mark
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`header` has a unique name per column, and "" for the first that has none.
+
+    `head` holds the first rows below it, and `first_line` is the number of the line after it.
+    """
+
+    path: Path
+    delimiter: str
+    header: tuple[str, ...]
+    first_line: int
+    head: tuple[Row, ...]
+
+    @cached_property
+    def decimal_mark(self) -> DecimalMark | None:
+        """For cells such as 1,234. None where the table's other cells do not settle it."""
+        cells = [cell for row in self.head for cell in row[:_JUDGED_COLUMNS]]
+        marks = evident_marks(cells)
+        if marks:
+            return marks.pop() if len(marks) == 1 else None
+        has_commas = any("," in cell and is_number(cell) for cell in cells)
+        if self.delimiter == ";":
+            return "," if has_commas else None
+        return None if has_commas else "."
+
+    def rows(self, lines: Iterator[str], first_line: int) -> Iterator[tuple[int, Row]]:
+        """Line numbers and cells, without empty rows, comments and repeats of the header."""
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        width = len(self.header)
+        for fields in reader:
+            line, row = first_line + reader.line_num - 1, _tidy(fields)
+            if _is_comment(row, width) or not any(row) or tuple(row[:width]) == self.header:
+                continue
+            if any(row[width:]):
+                raise FileError(
+                    self.path,
+                    f"Line {line:,} has {_extent(row)} values, but the header has {width} names.",
+                    "Name every column, and look in that line for a stray separator.",
+                )
+            yield line, row[:width]
+
+    def ambiguity(self, line: int, cell: str) -> FileError:
+        return FileError(
+            self.path,
+            f"{cell} in line {line:,} is ambiguous: it could be a decimal number or "
+            f"{cell.replace(',', '').replace('.', '')}.",
+            "Save the table as .xlsx, or with commas between columns and decimal points.",
+        )
+
+
+def find_layout(path: Path, text: TextIO) -> tuple[Layout, Iterator[str]]:
+    """The layout, and the lines below the header."""
+    lines = _lines(path, text)
+    head: list[str] = []
+    characters = 0
+    for line in islice(lines, _HEAD_LINES):
+        head.append(line)
+        characters += len(line)
+        if characters > _HEAD_CHARACTERS and len(head) >= _LEAST_HEAD_LINES:
+            break
+    delimiter = _delimiter(head)
+    reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
+    numbered = [(reader.line_num, row) for row in map(_tidy, reader) if any(row)]
+    if not numbered:
+        raise FileError(path, "It is empty.", "Check that it was saved or copied in full.")
+    rows = [row for _, row in numbered]
+    place = _header_place(rows)
+    header_line, header = numbered[place]
+    body = [row for row in rows[place + 1 :] if not _is_comment(row, _extent(header))]
+    names = _names(header, body)
+    kept = tuple((row + [""] * len(names))[: len(names)] for row in body)
+    return Layout(path, delimiter, names, header_line + 1, kept), chain(head[header_line:], lines)
+
+
+def split_pasted(text: str) -> list[Row]:
+    """The cells of what a spreadsheet put on the clipboard."""
+    rows = csv.reader(io.StringIO(text.rstrip("\r\n"), newline=None), delimiter="\t")
+    return [_tidy(row) or [""] for row in rows]
+
+
+def _lines(path: Path, text: TextIO) -> Iterator[str]:
+    while line := text.readline(limits.LINE_CHARACTERS + 1):
+        limits.check_limit(path, len(line), limits.LINE_CHARACTERS, "characters or more in a line")
+        yield line
+
+
+def _tidy(fields: Row) -> Row:
+    return [
+        (f if f.isascii() and f.isprintable() else f.translate(_INVISIBLE)).strip() for f in fields
+    ]
+
+
+def _extent(row: Row) -> int:
+    return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _is_comment(row: Row, width: int) -> bool:
+    return bool(row) and row[0].startswith("#") and _filled(row) < max(width, 2)
+
+
+def _delimiter(head: list[str]) -> str:
+    """The one that splits the most lines alike. Decimal commas do so in all but the header."""
+    lines = [line[:100_000] if len(line) > 100_000 else line for line in head]
+
+    def alike(delimiter: str) -> int:
+        if max(map(len, head), default=0) > 100_000:
+            return sum(line.count(delimiter) > 100 for line in lines)
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    best = max("\t;,|", key=alike)
+    last = next((line.split() for line in reversed(lines) if line.strip()), [])
+    # R's write.table separates with spaces; a list of names with spaces in them is one column.
+    spaced = len(last) > 1 and all(map(is_number, last[1:-1][:_JUDGED_COLUMNS] or last[1:]))
+    return " " if spaced and alike(" ") > alike(best) else best
+
+
+def _header_place(rows: list[Row]) -> int:
+    """Title rows are short, or are followed by a full row that holds no number."""
+    width = median_high([_extent(row) for row in rows if _filled(row) > 1] or [1])
+    for place, row in enumerate(rows):
+        if _filled(row) < (min(width, 2) if width < 4 else width / 2):
+            continue
+        if _is_comment(row, width) or row[0].endswith(":"):
+            continue
+        following = rows[place + 1] if place + 1 < len(rows) else []
+        names_follow = _filled(following) >= width - 1 and not any(
+            is_number(cell) or is_missing(cell) for cell in following[1:width][:_JUDGED_COLUMNS]
+        )
+        if not (names_follow and _extent(row) < width):
+            return place
+    return 0
+
+
+def _names(header: Row, body: list[Row]) -> tuple[str, ...]:
+    # R writes no name for its column of row names. Rows that a stray decimal comma has made
+    # longer are told from those by their first cells, which would be numbers that do not count up.
+    if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
+        firsts = [row[0] for row in body]
+        counting = firsts == [str(number) for number in range(1, len(firsts) + 1)]
+        if counting or not any(map(is_number, firsts)):
+            header = ["", *header]
+    width = max(_extent(header), min(len(header), max(map(_extent, body), default=0)))
+    return tuple(unique_names(" ".join(name.split()) for name in header[:width]))

@@ -1,0 +1,84 @@
+"""A table file as lines of text, whether it is plain, gzipped or a workbook."""
+
+import csv
+import datetime
+import gzip
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TextIO, cast
+
+import charset_normalizer
+
+from cytarium.errors import FileError
+from cytarium.io import limits
+from cytarium.io.faults import reading
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in (*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES))
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_SAMPLE_BYTES = 1 << 20
+
+
+def is_table(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(TEXT_SUFFIXES + WORKBOOK_SUFFIXES)
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in WORKBOOK_SUFFIXES
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    """Browsers unpack downloads and keep the name, so gzip is told by content."""
+    with path.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+    return cast("IO[bytes]", gzip.open(path)) if zipped else path.open("rb")
+
+
+@contextmanager
+def open_table(path: Path) -> Iterator[TextIO]:
+    """A workbook comes as the comma-separated text of its fullest worksheet."""
+    with reading(path, "a table"):
+        if is_workbook(path):
+            yield _workbook_text(path)
+            return
+        with open_bytes(path) as file:
+            sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
+            sample += file.read(len(sample) % 2)  # UTF-16 has two bytes to a character
+            # The threshold turns off the judging of text as prose, which numbers would fail.
+            found = charset_normalizer.from_bytes(sample, threshold=10, cp_isolation=_ENCODINGS)
+            best = found.best()
+            if best is None or "\0" in str(best):
+                raise FileError(path, "It is not text.", "Save it as CSV UTF-8 or as .xlsx.")
+            file.seek(0)
+            yield io.TextIOWrapper(file, "utf_8_sig" if best.encoding == "utf_8" else best.encoding)
+
+
+def _workbook_text(path: Path) -> TextIO:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check_limit(path, unpacked, limits.WORKBOOK_BYTES, "bytes when unpacked")
+    with CalamineWorkbook.from_path(path) as workbook:
+        visible = (s for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+        sheets = (workbook.get_sheet_by_name(sheet.name) for sheet in visible)
+        rows = max(sheets, key=lambda sheet: sheet.height * sheet.width).to_python(False)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([_cell_text(cell) for cell in row] for row in rows)
+    text.seek(0)
+    return text
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.15g}"  # the digits that Excel keeps
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return str(cell)
