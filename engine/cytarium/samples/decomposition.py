@@ -46,6 +46,11 @@ class Decomposition:
         return self.theta**2 @ np.sign(self.eigenvalues)
 
     @property
+    def m(self) -> Float64:
+        """Samples × samples: half the log of the inner products."""
+        return (self.theta * np.sign(self.eigenvalues)) @ self.theta.T
+
+    @property
     def rank(self) -> int:
         return int(np.count_nonzero(self.eigenvalues))
 

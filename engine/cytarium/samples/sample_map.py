@@ -36,11 +36,13 @@ class Measured:
 class GeneEffects:
     """For the first coordinates: F at each cell, and its correlation with each gene.
 
-    `cell_f` is coordinates × input cells, NaN for a cell left out; `correlations` is
-    coordinates × genes.
+    Cells are those at `cell_rows` of the input. `cell_points` is cells × the map's markers,
+    `cell_f` coordinates × cells, and `correlations` coordinates × genes.
     """
 
     genes: tuple[str, ...]
+    cell_rows: Integers
+    cell_points: Float32
     cell_f: Float32
     correlations: Float32
 
@@ -51,7 +53,7 @@ class SampleMap:
 
     Distributions are flat arrays over `support.points`, in scaled units. What is decomposed is
     normalised P^power: `f` and `c` describe that, while `p` and reconstructions undo the power.
-    `attributes` holds the parameters of theoretical distributions, a row per sample.
+    `attributes` is what the data itself says of each sample, as `Sheet.table` takes it.
     """
 
     samples: tuple[str, ...]
@@ -65,6 +67,7 @@ class SampleMap:
     measured: Measured | None = None
     attributes: pd.DataFrame | None = None
     gene_effects: GeneEffects | None = None
+    simulated: bool = False
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
@@ -109,7 +112,7 @@ class SampleMap:
     @cached_property
     def distances(self) -> Float64:
         """Samples × samples, over all coordinates with their signs: √(−log cosine) of two rows."""
-        m = (self.theta * np.sign(self.eigenvalues)) @ self.theta.T
+        m = self.decomposition.m
         squares = np.diag(m)[:, np.newaxis] + np.diag(m) - 2 * m
         return np.sqrt(np.maximum(squares, 0))
 

@@ -1,0 +1,237 @@
+"""From measured events to a map of samples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cytarium.arrays import Array, Float32, Float64, Integers
+from cytarium.errors import CytariumError, ParameterError
+from cytarium.io.wording import listed
+from cytarium.parallel import map_on_cores
+from cytarium.prepare.gates import ALL_EVENTS
+from cytarium.prepare.measurements import Measurements
+from cytarium.progress import SILENT, Progress
+from cytarium.samples.decomposition import Decomposition, coordinates, inner_products_of
+from cytarium.samples.doubts import doubts
+from cytarium.samples.grid import LEAST_NEIGHBORS, Grid
+from cytarium.samples.landmarks import Landmarks, fit_landmarks
+from cytarium.samples.sample_map import Measured, SampleMap, Support
+from cytarium.samples.settings import MOST_GRID_EVENTS, MapSettings
+from cytarium.samples.survey import Glance, pool_share, shown_share, survey
+
+LEAST_SAMPLES = 3
+MOST_SAMPLES = 5_000
+STEPS_BY_MARKERS = {1: 100, 2: 48, 3: 24, 4: 16, 5: 10, 6: 7}
+COMFORTABLE_VALUES = 40_000_000  # samples × grid points: views stay quick below this
+MOST_VALUES = 500_000_000
+MOST_GRID_POINTS = 10_000_000
+PREVIEW_POINTS = 1_300
+PREVIEW_EVENTS = 500
+
+
+def fit_map(
+    measurements: Measurements,
+    settings: MapSettings,
+    progress: Progress = SILENT,
+    attributes: pd.DataFrame | None = None,
+) -> SampleMap:
+    """DEEF of all the samples, read one at a time. A coarse map comes first, as a partial."""
+    _check_size(len(measurements.samples), len(measurements.markers), settings)
+    glances = survey(measurements, settings.alpha, settings.seed, progress.part(0, 0.15))
+    names = tuple(measurements.samples[glance.index] for glance in glances)
+    _check_enough(names, measurements.samples)
+    low = np.min([glance.low for glance in glances], axis=0)
+    high = np.max([glance.high for glance in glances], axis=0)
+    varying = np.flatnonzero(high > low)
+    if not len(varying):
+        raise ParameterError(
+            "markers",
+            f"Nearly every event has the same value of {listed(measurements.markers)}.",
+            "Choose markers that vary.",
+        )
+
+    def read(glance: Glance) -> Array:
+        events = measurements.read(glance.index) if glance.events is None else glance.events
+        return events[:, varying]
+
+    def mapped(support: Support, events: Callable[[Glance], Array], part: Progress) -> SampleMap:
+        log_p, outside = estimate_all(
+            support,
+            lambda row: events(glances[row]),
+            len(glances),
+            settings.power,
+            part.part(0, 0.95),
+        )
+        measured = _measured(glances, varying, outside)
+        return SampleMap(
+            names,
+            tuple(measurements.markers[marker] for marker in varying),
+            tuple(measurements.channels[marker] for marker in varying),
+            tuple(measurements.scales[marker] for marker in varying),
+            support,
+            _decomposed(log_p, measured, part.part(0.95, 1)),
+            settings.power,
+            None if measurements.population == ALL_EVENTS else measurements.population,
+            measured,
+            attributes,
+        )
+
+    support: Support
+    if settings.takes_grid(len(varying)):
+        _check_neighbors(settings.neighbors, names, glances)
+        support = _grid(low[varying], high[varying], len(glances), settings)
+    else:
+        pool = np.concatenate([each.some[: pool_share(len(glances)), varying] for each in glances])
+        support = fit_landmarks(pool, settings.landmarks, settings.seed, progress.part(0.15, 0.25))
+    if progress.wants_partial:
+        preview = mapped(
+            _coarse(support),
+            lambda glance: glance.some[:PREVIEW_EVENTS, varying],
+            progress.part(0.25, 0.3),
+        )
+        progress(0.3, "Estimating densities", preview)
+
+    result = mapped(support, read, progress.part(0.3, 1))
+    notes = (*measurements.notes, *_left_out(measurements, glances, result), *doubts(result))
+    return replace(result, notes=notes)
+
+
+def estimate_all(
+    support: Support,
+    read: Callable[[int], Array | None],
+    samples: int,
+    power: float,
+    progress: Progress,
+) -> tuple[Float32, Float64]:
+    """Samples × points of log normalised P^power, and each sample's share outside the support.
+
+    Both are NaN where `read` gives None.
+    """
+    log_p = np.full((samples, support.size), np.nan, np.float32)
+    done: list[int] = []
+    # Work inside one sample only keeps the job alive: the fraction counts whole samples.
+    alive = Progress(lambda *_: progress(len(done) / samples, "Estimating densities"))
+
+    def estimate(row: int) -> float:
+        outside = np.nan
+        if (events := read(row)) is not None:
+            density, outside = support.estimate(events, alive)
+            log_p[row] = log_powered(density, power)
+        done.append(row)
+        return outside
+
+    return log_p, np.array(map_on_cores(estimate, range(samples), alive))
+
+
+def log_powered(densities: Array, power: float) -> Float32:
+    """The log of normalised densities^power, along the last axis."""
+    logs = power * np.log(densities, dtype=np.float64)
+    logs -= np.log(np.exp(logs).sum(axis=-1, keepdims=True))
+    return np.asarray(logs, dtype=np.float32)
+
+
+def _decomposed(log_p: Float32, measured: Measured, progress: Progress) -> Decomposition:
+    """Each θ rises with the marker that follows it most, so that like data gives a like map."""
+    eigenvalues, theta = coordinates(inner_products_of(log_p, log_p, progress))
+    if eigenvalues[0] <= 0:
+        raise CytariumError(
+            "The samples cannot be told apart on these markers.",
+            "Check that they are not copies of one file, or choose other markers.",
+        )
+    spread = measured.shown.std(axis=0)
+    centred = (measured.means - measured.means.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    following = theta.T @ centred
+    strongest = following[np.arange(len(theta)), np.abs(following).argmax(axis=1)]
+    theta[:, (strongest < 0) & (eigenvalues > 0)] *= -1
+    return Decomposition(log_p, eigenvalues, theta)
+
+
+def _measured(glances: Sequence[Glance], markers: Integers, outside: Float64) -> Measured:
+    shown = [each.some[: shown_share(len(glances), len(markers)), markers] for each in glances]
+    return Measured(
+        np.array([each.count for each in glances]),
+        outside,
+        np.array([each.median[markers] for each in glances]),
+        np.array([each.mean[markers] for each in glances]),
+        np.concatenate(shown),
+        np.repeat(np.arange(len(shown), dtype=np.int16), [len(each) for each in shown]),
+    )
+
+
+def _grid(low: Float64, high: Float64, samples: int, settings: MapSettings) -> Grid:
+    axes = np.linspace(low, high, _steps(samples, len(low), settings), axis=1)
+    whole = settings.use_all_events or settings.neighbors >= 1
+    return Grid(axes, settings.neighbors, None if whole else MOST_GRID_EVENTS, settings.seed)
+
+
+def _steps(samples: int, markers: int, settings: MapSettings) -> int:
+    affordable = int((COMFORTABLE_VALUES / samples) ** (1 / markers))
+    return settings.grid_points or min(STEPS_BY_MARKERS[markers], affordable)
+
+
+def _coarse(support: Support) -> Support:
+    if isinstance(support, Landmarks):
+        return support
+    steps = min(int(PREVIEW_POINTS ** (1 / len(support.axes))), support.shape[0])
+    return Grid(np.linspace(support.axes[:, 0], support.axes[:, -1], steps, axis=1))
+
+
+def _check_size(samples: int, markers: int, settings: MapSettings) -> None:
+    if not LEAST_SAMPLES <= samples <= MOST_SAMPLES:
+        raise CytariumError(
+            f"DEEF compares {LEAST_SAMPLES} to {MOST_SAMPLES:,} samples, and this data has "
+            f"{samples:,}.",
+            "Open more files." if samples < LEAST_SAMPLES else "Map some, and place the rest.",
+        )
+    if not settings.takes_grid(markers):
+        return
+    if markers not in STEPS_BY_MARKERS:
+        raise ParameterError(
+            "estimator",
+            f"The grid takes at most {max(STEPS_BY_MARKERS)} markers, not {markers}.",
+            "Choose fewer markers, or the landmark estimator.",
+        )
+    steps = _steps(samples, markers, settings)
+    points = steps**markers
+    if points > MOST_GRID_POINTS or points * samples > MOST_VALUES:
+        raise ParameterError(
+            "grid_points",
+            f"{steps} steps along {markers} markers make {points:,} grid points, which is too "
+            f"many for {samples} samples ({points * samples * 4 / 1e9:,.1f} GB of densities).",
+            "Use fewer grid points or markers, or the landmark estimator.",
+        )
+
+
+def _check_enough(kept: Sequence[str], samples: Sequence[str]) -> None:
+    if len(kept) < LEAST_SAMPLES:
+        raise CytariumError(
+            f"DEEF needs {LEAST_SAMPLES} samples with at least {LEAST_NEIGHBORS} events each, and "
+            f"there are fewer events in {listed([name for name in samples if name not in kept])}.",
+            "Choose a larger population, or open more files.",
+        )
+
+
+def _check_neighbors(neighbors: float, names: Sequence[str], glances: Sequence[Glance]) -> None:
+    counts = [glance.count for glance in glances]
+    if small := [name for name, count in zip(names, counts, strict=True) if count < neighbors]:
+        raise ParameterError(
+            "neighbors",
+            f"There are fewer than {neighbors:,.0f} events in {listed(small)}.",
+            f"Use at most {min(counts):,} neighbours, or a share of each sample such as 0.02.",
+        )
+
+
+def _left_out(
+    measurements: Measurements, glances: Sequence[Glance], result: SampleMap
+) -> list[str]:
+    notes = []
+    lost = sum(measurements.file_event_counts[each.index] - each.count for each in glances)
+    if lost and result.population is None:
+        notes.append(f"Events left out for a missing value or by a time cut: {lost:,}.")
+    if empty := [name for name in measurements.samples if name not in result.samples]:
+        notes.append(f"Left out for having fewer than {LEAST_NEIGHBORS} events: {listed(empty)}.")
+    if constant := [name for name in measurements.markers if name not in result.markers]:
+        notes.append(f"Left out for having one value in nearly every event: {listed(constant)}.")
+    return notes

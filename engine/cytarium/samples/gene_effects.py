@@ -1,0 +1,44 @@
+"""Which cells and genes stand behind each axis of a map of expression data."""
+
+from typing import Any
+
+import numpy as np
+
+from cytarium.arrays import Array, Float32, Integers
+from cytarium.prepare.genes import gene_moments
+from cytarium.progress import SILENT, Progress
+from cytarium.samples.sample_map import GeneEffects, SampleMap
+
+COORDINATES = 5
+BLOCK_CELLS = 20_000
+
+
+def gene_effects(
+    result: SampleMap,
+    rows: Integers,
+    points: Float32,
+    log_values: Any,
+    genes: Array,
+    progress: Progress = SILENT,
+) -> GeneEffects:
+    """`points` (cells × markers) and `log_values` (sparse, cells × genes) are of these `rows`."""
+    count = min(COORDINATES, int(np.sum(result.eigenvalues > 0)))
+    functions = np.stack([result.decomposition.f_of(axis) for axis in range(count)], axis=1)
+    cell_f = np.empty((len(points), count), np.float32)
+    for start in range(0, len(points), BLOCK_CELLS):
+        progress(start / len(points), "Ranking the genes")
+        block = slice(start, start + BLOCK_CELLS)
+        cell_f[block] = result.support.at(functions, points[block])
+    # F is known up to a constant, which normalising takes away.
+    cell_f -= cell_f.mean(axis=0, dtype=np.float64)
+    covariances = (log_values.T @ cell_f).T / (len(points) - 1)
+    scales = np.outer(cell_f.std(axis=0, ddof=1), np.sqrt(gene_moments(log_values).variance))
+    correlations = np.divide(covariances, scales, out=np.zeros_like(scales), where=scales > 0)
+    return GeneEffects(
+        tuple(genes.tolist()), rows, points, cell_f.T.copy(), correlations.astype(np.float32)
+    )
+
+
+def ranked_genes(effects: GeneEffects, coordinate: int) -> Integers:
+    """Gene indices by falling size of correlation with F."""
+    return np.argsort(-np.abs(effects.correlations[coordinate]), kind="stable")

@@ -1,0 +1,40 @@
+"""How well the samples come back from their first few coordinates."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from cytarium.arrays import Float64, Integers
+from cytarium.samples.decomposition import normalised_exp
+from cytarium.samples.sample_map import SampleMap
+
+MOST_COORDINATES = 12
+MOST_VALUES = 8_000_000
+
+
+@dataclass(frozen=True)
+class Performance:
+    """`errors[i, k]` is the performance index of sample `rows[i]` from k + 1 coordinates."""
+
+    rows: Integers
+    errors: Float64
+
+
+@lru_cache(maxsize=2)
+def performance(result: SampleMap) -> Performance:
+    """Of every sample, or of evenly spaced ones where all would take many seconds."""
+    total, decomposition = len(result.samples), result.decomposition
+    count = min(total, max(MOST_VALUES // result.support.size, 10))
+    rows = np.linspace(0, total - 1, count).round().astype(np.intp)
+    leading = decomposition.leading(min(decomposition.rank, MOST_COORDINATES))
+    c = decomposition.c
+    functions = [decomposition.f_of(coordinate) for coordinate in leading]
+    errors = np.empty((count, len(leading)))
+    for place, row in enumerate(rows):
+        density, logs = result.density(row), c / result.power
+        for k, (theta, f) in enumerate(zip(result.theta[row, leading], functions, strict=True)):
+            logs += theta / result.power * f
+            difference = normalised_exp(logs) - density
+            errors[place, k] = difference @ difference
+    return Performance(rows, errors)

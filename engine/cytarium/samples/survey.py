@@ -1,0 +1,69 @@
+"""A first look at every sample, from which the grid or the landmarks are laid out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cytarium.arrays import Float32, Float64
+from cytarium.parallel import map_on_cores
+from cytarium.prepare.measurements import Measurements
+from cytarium.progress import Progress
+from cytarium.samples.grid import LEAST_NEIGHBORS
+
+POOL_EVENTS = 24_000
+SHOWN_EVENTS = 2_000
+SHOWN_VALUES = 2_000_000
+HELD_VALUES = 40_000_000
+
+
+@dataclass(frozen=True)
+class Glance:
+    """One sample. `low` and `high` are its α and 1 − α quantiles, and `some` a random few events.
+
+    `events` holds them all while the whole cohort is small, to spare a second reading.
+    """
+
+    index: int
+    count: int
+    low: Float64
+    median: Float64
+    high: Float64
+    mean: Float64
+    some: Float32
+    events: Float32 | None
+
+
+def survey(measurements: Measurements, alpha: float, seed: int, progress: Progress) -> list[Glance]:
+    """The samples that have enough events to estimate anything from."""
+    samples = len(measurements.samples)
+    wanted = max(pool_share(samples), shown_share(samples, len(measurements.markers)))
+
+    def glance(index: int) -> Glance | None:
+        events = measurements.read(index)
+        if len(events) < LEAST_NEIGHBORS:
+            return None
+        low, median, high = np.transpose(
+            [
+                np.quantile(np.sort(column).astype(np.float64), [alpha, 0.5, 1 - alpha])
+                for column in events.T
+            ]
+        )
+        chosen = np.random.default_rng(seed).choice(
+            len(events), min(wanted, len(events)), replace=False
+        )
+        mean = events.mean(axis=0, dtype=np.float64)
+        held = events if events.size * samples <= HELD_VALUES else None
+        return Glance(index, len(events), low, median, high, mean, events[chosen], held)
+
+    glances = map_on_cores(glance, range(samples), progress, "Reading the samples")
+    return [each for each in glances if each is not None]
+
+
+def pool_share(samples: int) -> int:
+    """How many events each sample gives to the pool that the landmarks are chosen from."""
+    return max(POOL_EVENTS // samples, LEAST_NEIGHBORS)
+
+
+def shown_share(samples: int, markers: int) -> int:
+    """How many events of each sample are kept for dot plots and previews."""
+    return min(max(SHOWN_VALUES // (samples * markers), 100), SHOWN_EVENTS)

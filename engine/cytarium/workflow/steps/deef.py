@@ -1,0 +1,227 @@
+"""The steps that map samples: DEEF for each kind of data, its bootstrap, and placing."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from cytarium.io.fcs_writer import ORIGIN_KEYWORD
+from cytarium.parameters import Choices, Parameters, Seed
+from cytarium.prepare.measurements import Measurements, Selection, measure, selection_choices
+from cytarium.prepare.populations import Populations
+from cytarium.prepare.quality import Quality
+from cytarium.prepare.scales import Scale
+from cytarium.progress import Progress
+from cytarium.samples.bootstrap import Bootstrap, bootstrap
+from cytarium.samples.decomposition import decompose
+from cytarium.samples.doubts import close_axes
+from cytarium.samples.fitting import fit_map
+from cytarium.samples.grid import Grid
+from cytarium.samples.placement import Placement, place
+from cytarium.samples.sample_map import SampleMap
+from cytarium.samples.settings import AS_PUBLISHED, MapSettings
+from cytarium.simulate.theory import FAMILIES, Family
+from cytarium.simulate.time_course import write_time_course
+from cytarium.workflow.example import Example
+from cytarium.workflow.step import PLACED, Mode, Step
+from cytarium.workflow.steps.deef_cells import CellMapParameters, cell_measurements, map_cells
+
+
+class EventMapParameters(MapSettings, Selection):
+    pass
+
+
+class TheoryParameters(Parameters):
+    family: Family = Field(
+        "normals", title="Distributions", description="The set of distributions to map."
+    )
+
+
+class BootstrapParameters(Parameters):
+    bootstrap_rounds: int = Field(
+        20,
+        ge=10,
+        le=200,
+        title="Rounds",
+        description="How often each sample's events are drawn again. On a grid, each round takes "
+        "as long as the map did.",
+    )
+    seed: Seed = 0
+
+
+def measure_as_mapped(result: SampleMap, populations: Populations) -> Measurements:
+    """These samples' events in the map's population, on its markers and its scales."""
+    return measure(populations, result.channels, result.population, scales=result.scales)
+
+
+def _map_events(
+    populations: Populations, parameters: EventMapParameters, progress: Progress
+) -> SampleMap:
+    chosen = measure(populations, parameters.markers, parameters.population, parameters.cofactor)
+    if not parameters.markers:
+        note = f"No markers were chosen, so DEEF took {', '.join(chosen.markers)}."
+        chosen = replace(chosen, notes=(note, *chosen.notes))
+    cohort = populations.cohort
+    simulated = any(each.keywords.get(ORIGIN_KEYWORD) == "simulated" for each in cohort.samples)
+    return replace(fit_map(chosen, parameters, progress, cohort.sample_table), simulated=simulated)
+
+
+def _map_theory(parameters: TheoryParameters, progress: Progress) -> SampleMap:
+    progress(0, "Decomposing")
+    family = FAMILIES[parameters.family]()
+    table = pd.DataFrame(family.parameters).map("{:.4g}".format)
+    names = tuple(", ".join(f"{key} {row[key]}" for key in row) for row in table.to_dict("records"))
+    result = SampleMap(
+        names,
+        markers=("x",),
+        channels=("x",),
+        scales=(Scale(),),
+        support=Grid(family.x[np.newaxis]),
+        decomposition=decompose(family.p, family.inner_products),
+        attributes=table.assign(sample=names),
+    )
+    rank = (
+        f"{result.decomposition.rank} of the {len(names)} eigenvalues exceed rounding error. "
+        "The others count as zero."
+    )
+    return replace(result, notes=(rank, *close_axes(result)))
+
+
+def _bootstrap_events(
+    result: SampleMap, populations: Populations, parameters: BootstrapParameters, progress: Progress
+) -> Bootstrap:
+    events = measure_as_mapped(result, populations)
+    return bootstrap(result, events, parameters.bootstrap_rounds, parameters.seed, progress)
+
+
+def _bootstrap_cells(
+    result: SampleMap, quality: Quality, parameters: BootstrapParameters, progress: Progress
+) -> Bootstrap:
+    assert result.gene_effects is not None
+    cells = cell_measurements(quality.expression, result.markers, result.gene_effects.cell_points)
+    return bootstrap(result, cells, parameters.bootstrap_rounds, parameters.seed, progress)
+
+
+def _place(
+    result: SampleMap, populations: Populations, parameters: Parameters, progress: Progress
+) -> Placement:
+    return place(result, measure_as_mapped(result, populations), progress)
+
+
+def _gene_choices(quality: Quality) -> dict[str, Choices]:
+    return {"markers": Choices(quality.measured.expression.genes.tolist())}
+
+
+_DEEF = Step(
+    name="deef",
+    title="DEEF",
+    summary="Each sample's distribution was estimated and decomposed into an extended exponential "
+    "family (DEEF; Okada and Yamada, 2020), which gives it coordinates θ.",
+    kinds=("events",),
+    dock="DEEF",
+    inputs=("populations",),
+    parameters=EventMapParameters,
+    run=_map_events,
+    mode=Mode.LIVE,
+    choices=selection_choices,
+    presets={"As published": AS_PUBLISHED},
+)
+
+_BOOTSTRAP = Step(
+    name="bootstrap",
+    title="Bootstrap",
+    summary="The cells of each sample were resampled to give it a 95% ellipse on the map, and each "
+    "axis a stability.",
+    kinds=("events",),
+    dock="DEEF",
+    inputs=("deef", "populations"),
+    parameters=BootstrapParameters,
+    run=_bootstrap_events,
+    mode=Mode.REQUESTED,
+)
+
+STEPS: tuple[Step, ...] = (
+    _DEEF,
+    replace(
+        _DEEF,
+        kinds=("cells",),
+        inputs=("quality",),
+        parameters=CellMapParameters,
+        run=map_cells,
+        choices=_gene_choices,
+        presets={},
+    ),
+    replace(
+        _DEEF,
+        summary="Theoretical distributions were decomposed into an extended exponential family "
+        "(DEEF; Okada and Yamada, 2020) from their exact inner products.",
+        kinds=("theory",),
+        inputs=(),
+        parameters=TheoryParameters,
+        run=_map_theory,
+        choices=None,
+        presets={},
+    ),
+    _BOOTSTRAP,
+    replace(_BOOTSTRAP, kinds=("cells",), inputs=("deef", "quality"), run=_bootstrap_cells),
+    Step(
+        name="placement",
+        title="Place new samples",
+        summary="Further samples were placed on the fitted map from their inner products with its "
+        "samples, without changing it.",
+        kinds=("events",),
+        dock="DEEF",
+        inputs=("deef", PLACED + "populations"),
+        parameters=Parameters,
+        run=_place,
+        mode=Mode.LIVE,
+    ),
+)
+
+
+def _theory_example(family: Family, title: str, description: str, colour_by: str) -> Example:
+    return Example(
+        name=family,
+        title=title,
+        description=description,
+        kind="theory",
+        simulated=False,
+        write=None,
+        settings={"deef": {"family": family}},
+        display={"colour_by": colour_by},
+        runs=("deef",),
+    )
+
+
+EXAMPLES: tuple[Example, ...] = (
+    Example(
+        name="time-course",
+        title="Signalling time course (simulated)",
+        description="40 simulated samples: four phospho markers at ten times, stimulated and "
+        "control, in two replicates. Two markers respond early and two late.",
+        kind="events",
+        simulated=True,
+        write=write_time_course,
+        display={"colour_by": "condition", "shape_by": "replicate"},
+        runs=("deef",),
+    ),
+    _theory_example(
+        "normals",
+        "900 normal distributions",
+        "Theory: DEEF finds their mean and standard deviation without being told of either.",
+        "mean",
+    ),
+    _theory_example(
+        "mixtures",
+        "Mixtures of two normals",
+        "Theory: 400 distributions with two peaks, which no ordinary exponential family holds.",
+        "weight",
+    ),
+    _theory_example(
+        "exponentials",
+        "Exponential distributions",
+        "Theory: 101 distributions with one parameter, which lie along one curve.",
+        "rate",
+    ),
+)

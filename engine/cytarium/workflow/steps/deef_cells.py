@@ -1,0 +1,113 @@
+"""DEEF of expression data, on chosen genes or on NMF factors. It joins the two methods."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from cytarium.arrays import Float32
+from cytarium.cells.nmf import nmf
+from cytarium.errors import CytariumError, ParameterError
+from cytarium.io.expression import Expression
+from cytarium.io.wording import counted, listed
+from cytarium.parameters import Parameters, Tag
+from cytarium.prepare.genes import log_normalised, variable_genes
+from cytarium.prepare.measurements import Measurements
+from cytarium.prepare.quality import Quality
+from cytarium.prepare.scales import Scale
+from cytarium.progress import Progress
+from cytarium.samples.fitting import LEAST_SAMPLES, fit_map
+from cytarium.samples.gene_effects import gene_effects
+from cytarium.samples.sample_map import SampleMap
+from cytarium.samples.settings import MapSettings
+
+VARIABLE_GENES = 2000
+
+
+class GeneSelection(Parameters):
+    markers: tuple[str, ...] = Field(
+        (),
+        max_length=200,
+        title="Genes",
+        description="The genes to compare the samples on. With none, NMF factors of the variable "
+        "genes are used.",
+    )
+    nmf_factors: Annotated[int, Tag.ADVANCED] = Field(
+        12,
+        ge=1,
+        le=100,
+        title="NMF factors",
+        description="How many factors describe each cell when no genes are chosen.",
+    )
+
+
+class CellMapParameters(MapSettings, GeneSelection):
+    pass
+
+
+def map_cells(quality: Quality, parameters: CellMapParameters, progress: Progress) -> SampleMap:
+    expression = quality.expression
+    if len(expression.sample_names) < LEAST_SAMPLES:
+        raise CytariumError(
+            f"DEEF compares {LEAST_SAMPLES} or more samples, and these cells come from "
+            f"{counted(len(expression.sample_names), 'sample')}.",
+            "Choose the column that names each cell's sample, or open one file per sample.",
+        )
+    chosen = _gene_indices(expression, parameters.markers)
+    log_values = log_normalised(expression, progress=progress.part(0, 0.1))
+    if chosen:
+        names = tuple(expression.genes[chosen].tolist())
+        points = log_values[:, chosen].toarray()
+        note = "Cells are described by their log-normalised expression of the chosen genes."
+    else:
+        genes = variable_genes(log_values, VARIABLE_GENES)
+        rank = min(parameters.nmf_factors, len(genes), len(expression.cells))
+        points, loadings = nmf(
+            log_values[:, genes], rank, seed=parameters.seed, progress=progress.part(0.1, 0.5)
+        )
+        # Named by the gene that sets each apart, since the most expressed load on them all.
+        typical = genes[np.argmax(loadings - loadings.mean(axis=0), axis=1)]
+        names = tuple(f"Factor {n} ({gene})" for n, gene in enumerate(expression.genes[typical], 1))
+        note = f"No genes were chosen, so DEEF took {rank} NMF factors of {len(genes):,} genes."
+
+    cells = replace(cell_measurements(expression, names, points), notes=(note,))
+    result = fit_map(cells, parameters, progress.part(0.5, 0.9), expression.sample_table)
+    used = points[:, [names.index(name) for name in result.markers]]
+    rows = np.flatnonzero(quality.kept)
+    effects = gene_effects(result, rows, used, log_values, expression.genes, progress.part(0.9, 1))
+    return replace(result, gene_effects=effects, simulated=expression.simulated)
+
+
+def cell_measurements(
+    expression: Expression, names: tuple[str, ...], points: Float32
+) -> Measurements:
+    """`points` is cells × `names`."""
+    rows = [np.flatnonzero(expression.samples == name) for name in expression.sample_names]
+    return Measurements(
+        samples=expression.sample_names,
+        markers=names,
+        channels=names,
+        scales=(Scale(),) * len(names),
+        read=lambda index: points[rows[index]],
+        event_indices=rows.__getitem__,
+        file_event_counts=tuple(map(len, rows)),
+    )
+
+
+def _gene_indices(expression: Expression, wanted: Sequence[str]) -> list[int]:
+    """Case matters only where it tells two genes apart."""
+    genes = expression.genes.tolist()
+    places = {gene.upper(): index for index, gene in enumerate(genes)}
+    places |= {gene: index for index, gene in enumerate(genes)}
+    indices = []
+    for name in wanted:
+        index = places.get(name, places.get(name.upper()))
+        if index is None:
+            like = [genes[places[each]] for each in difflib.get_close_matches(name, places)]
+            hint = f"Similar names: {listed(dict.fromkeys(like))}." if like else "Check its name."
+            raise ParameterError("markers", f"There is no gene {name!r} in this data.", hint)
+        indices.append(index)
+    return list(dict.fromkeys(indices))
