@@ -75,7 +75,7 @@ class ChannelScales:
 
     def limits(self, channel: str, scale: Scale | None = None) -> tuple[float, float]:
         """The positions that an axis spans, the same in every sample."""
-        return axis_limits((scale or self[channel]).apply(self.probe[channel]))
+        return axis_limits(self.probe[channel], scale or self[channel])
 
     @cached_property
     def probe(self) -> dict[str, Float32]:
@@ -111,17 +111,19 @@ class ChannelScales:
                 return Scale(divisor=shared_divisor)
             if mass:
                 return Scale(kind="asinh", cofactor=MASS_COFACTOR)
-            if not channel.logarithmic and looks_transformed(values):
+            # On an instrument that counts to a thousand, an unstained channel is as small.
+            if not 100 <= channel.range <= 10_000 and looks_transformed(values):
                 return Scale()
             return Scale(kind="asinh", cofactor=_cofactor(values))
 
         return {channel.name: estimate(channel) for channel in self.cohort.channels}
 
 
-def axis_limits(positions: Array) -> tuple[float, float]:
-    """A span that holds all but stray `positions`, with a margin."""
-    finite = positions[np.isfinite(positions)]
-    low, high = np.quantile(finite, [0.0005, 0.9995]) if len(finite) else (0.0, 1.0)
+def axis_limits(values: Array, scale: Scale) -> tuple[float, float]:
+    """Positions that hold all but stray `values`. A curved axis has room for the rarest bright."""
+    finite = values[np.isfinite(values)]
+    shares = [0.0005, 0.999 if scale.kind == "linear" else 1.0]
+    low, high = scale.apply(np.quantile(finite, shares)) if len(finite) else (0.0, 1.0)
     margin = 0.06 * (high - low) or 1.0
     return float(low - margin), float(high + margin)
 
@@ -130,9 +132,9 @@ def _cofactor(values: Float32) -> float:
     """About twice the noise, so that the negative population lies on the straight part."""
     negative, positive = values[values < 0], values[values > 0]
     if len(negative) >= max(10, 0.002 * len(values)):
-        # Below zero the noise is half a bell curve, whose upper quartile is 1.15 σ. A quartile is
-        # not pulled out by the few events that compensation throws far below zero.
-        return _rounded(-2 / 1.15 * np.quantile(negative, 0.25))
+        # Below zero the noise is half a bell curve, whose median is 0.674 σ. A median is not
+        # pulled out by the bright events that compensation throws far below zero.
+        return _rounded(-2 / 0.674 * float(np.median(negative)))
     # Log amplifiers pile dim events on their lowest value, which says nothing of the noise.
     above_floor = positive[positive > positive.min(initial=np.inf)]
     return _rounded(np.quantile(above_floor, 0.1)) if len(above_floor) else 1.0

@@ -22,7 +22,7 @@ State = Literal["applied", "off", "no matrix", "identity", "unusable", "already 
 Source = tuple[str, Spillover | None]
 """A channel, and the matrix to compensate it with."""
 
-_BLOCK = 4096  # events; stays in the processor's cache
+_BLOCK = 32_768  # events read at a time, so that only the result takes memory
 
 
 class CompensationParameters(Parameters):
@@ -116,7 +116,7 @@ class Compensation:
         if matrix is None:
             return None
         parts = [
-            self.cohort.read(i, matrix.channels)[rows]
+            self.cohort.read(i, matrix.channels, rows)
             for i, rows in probes
             if own[i] == recorded and set(matrix.channels) <= set(self.cohort.samples[i].matched)
         ]
@@ -166,12 +166,13 @@ def read_sources(
     if not order:
         return {}
 
-    raw = cohort.read(sample, list(places))[rows]
-    columns = np.empty((len(order), len(raw)), np.float32)
+    wanted = range(cohort.samples[sample].event_count)[rows]
+    columns = np.empty((len(order), len(wanted)), np.float32)
     copied = [places[channel] for channel, _ in plain]
-    with np.errstate(invalid="ignore", over="ignore"):
-        for start in range(0, len(raw), _BLOCK):
-            block = raw[start : start + _BLOCK].T
+    for start in range(0, max(len(wanted), 1), _BLOCK):
+        part = wanted[start : start + _BLOCK]
+        block = cohort.read(sample, list(places), slice(part.start, part.stop, part.step)).T
+        with np.errstate(invalid="ignore", over="ignore"):
             parts = [block[copied], *(weights @ block[inputs] for inputs, weights in mixes)]
             np.concatenate(parts, out=columns[:, start : start + _BLOCK], casting="same_kind")
     return dict(zip(order, columns, strict=True))

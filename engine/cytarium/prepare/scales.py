@@ -120,6 +120,13 @@ class Scale(Parameters):
         """The position of `top` on a logicle, hyperlog or biexponential scale."""
         return (self.decades + self.negative_decades) * LN10
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The lowest and highest position. Values beyond them pile up there."""
+        if self.kind == "biex":
+            return 0.0, self.length
+        return (math.log(self.floor) if self.kind == "log" else -math.inf), math.inf
+
     def describe(self) -> str:
         if self.kind == "linear":
             return "linear" if self.divisor == 1 else f"linear, x / {self.divisor:g}"
@@ -148,7 +155,7 @@ def _floats(values: ArrayLike) -> Array:
 
 @lru_cache(maxsize=64)
 def _biex_table(scale: Scale) -> tuple[Float64, Float64]:
-    """FlowJo's biexponential as (values, positions). It is defined by such a table, and flat beyond.
+    """FlowJo's biexponential as (values, positions). It is such a table, and flat beyond it.
 
     Above zero, value = a·exp(b·y) − c·exp(−d·y) − f for y from 0 to 1; below, its mirror image.
     """

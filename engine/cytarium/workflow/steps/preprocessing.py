@@ -1,14 +1,68 @@
 """The steps from files of events to gated populations and their statistics."""
 
-from cytarium.io.cohort import Cohort
+from collections.abc import Sequence
+from pathlib import Path
+
+from cytarium.errors import FileError
+from cytarium.io.cohort import Cohort, Sample
+from cytarium.io.discover import discover
+from cytarium.io.event_files import CohortParameters, open_cohort
+from cytarium.io.table_text import TABLE_PATTERNS
+from cytarium.io.wording import counted, listed
+from cytarium.parameters import Choices
+from cytarium.prepare.acquisition import AcquisitionParameters, check_acquisition
 from cytarium.prepare.channel_scales import ChannelScales, ScaleParameters
 from cytarium.prepare.compensation import Compensation, CompensationParameters, plan_compensation
+from cytarium.prepare.controls import likely_controls, spillover_from_controls
 from cytarium.prepare.hierarchy import Gating
+from cytarium.prepare.instrument import measured_channels
 from cytarium.prepare.populations import Populations
+from cytarium.prepare.spillover_table import read_spillover
+from cytarium.prepare.statistics import StatisticsParameters, summarise
 from cytarium.prepare.time_cuts import TimeCuts
-from cytarium.progress import Progress
+from cytarium.progress import SILENT, Progress
+from cytarium.simulate.raw import CONTROLS, write_raw_plate
 from cytarium.workflow.example import Example
-from cytarium.workflow.step import Step
+from cytarium.workflow.step import Import, Mode, Step
+
+
+def from_controls(
+    cohort: Cohort, controls: Sequence[Sample], progress: Progress = SILENT
+) -> CompensationParameters:
+    matrix, owners = spillover_from_controls(cohort, controls, progress)
+    origin = f"computed from {counted(len(owners), 'single-stain control')}"
+    if unowned := [channel for channel in matrix.channels if channel not in owners]:
+        origin += f" (none for {listed(unowned, 3)})"
+    return CompensationParameters(matrix=matrix, matrix_origin=origin)
+
+
+def _import_controls(
+    path: Path, parameters: CompensationParameters, cohort: Cohort
+) -> CompensationParameters:
+    found = discover([path])
+    if found.kind != "events":
+        raise FileError(path, "It holds no FCS files.", "Choose the folder of the controls.")
+    controls = open_cohort(found.files, CohortParameters())
+    return from_controls(controls, likely_controls(controls) or controls.samples)
+
+
+def _import_spillover(
+    path: Path, parameters: CompensationParameters, cohort: Cohort
+) -> CompensationParameters:
+    matrix = read_spillover(path, cohort)
+    return parameters.changed(matrix=matrix, matrix_origin=f"from {path.name}")
+
+
+def _import_gates(path: Path, parameters: Gating, scales: ChannelScales, cuts: TimeCuts) -> Gating:
+    from cytarium.prepare.gate_files import read_gates  # FlowKit takes seconds to import
+
+    return read_gates(path, scales.compensation)
+
+
+def _statistics_choices(populations: Populations) -> dict[str, Choices]:
+    cohort = populations.cohort
+    names = tuple(channel.name for channel in measured_channels(cohort))
+    return {"markers": Choices(names, names, [cohort.titles[name] for name in names])}
 
 
 def _compensation(
@@ -43,6 +97,22 @@ STEPS: tuple[Step, ...] = (
         inputs=("panel",),
         parameters=CompensationParameters,
         run=_compensation,
+        imports=(
+            Import(
+                "spillover",
+                "Spillover matrix",
+                "A CSV or Excel table with a row for each dye and a column for each channel.",
+                TABLE_PATTERNS,
+                _import_spillover,
+            ),
+            Import(
+                "controls",
+                "Single-stain controls",
+                "A folder with an FCS file for each dye, from which the matrix is computed.",
+                (),
+                _import_controls,
+            ),
+        ),
     ),
     Step(
         name="scales",
@@ -53,6 +123,18 @@ STEPS: tuple[Step, ...] = (
         inputs=("compensation",),
         parameters=ScaleParameters,
         run=_scales,
+    ),
+    Step(
+        name="acquisition",
+        title="Acquisition check",
+        summary="Each sample was checked for too few events, an unsteady rate or signal, and "
+        "events at a detector's limit. The check itself removed nothing.",
+        kinds=("events",),
+        dock="Preprocessing",
+        inputs=("panel",),
+        parameters=AcquisitionParameters,
+        run=check_acquisition,
+        mode=Mode.LIVE,
     ),
     Step(
         name="time_cuts",
@@ -73,7 +155,41 @@ STEPS: tuple[Step, ...] = (
         inputs=("scales", "time_cuts"),
         parameters=Gating,
         run=_populations,
+        imports=(
+            Import(
+                "gates",
+                "Gates",
+                "A Gating-ML 2.0 file, a FlowJo workspace or a Cytarium project.",
+                ("*.xml", "*.gml", "*.wsp", "*.cytarium"),
+                _import_gates,
+            ),
+        ),
+    ),
+    Step(
+        name="statistics",
+        title="Statistics",
+        summary="Each population was counted, and its median, geometric mean of positive values "
+        "and robust CV were taken on compensated values in instrument units.",
+        kinds=("events",),
+        dock="Preprocessing",
+        inputs=("populations",),
+        parameters=StatisticsParameters,
+        run=summarise,
+        mode=Mode.LIVE,
+        choices=_statistics_choices,
     ),
 )
 
-EXAMPLES: tuple[Example, ...] = ()
+EXAMPLES: tuple[Example, ...] = (
+    Example(
+        name="raw-plate",
+        title="Raw plate to gate (simulated)",
+        description="Twelve simulated wells of stimulated T cells with debris, doublets, spillover "
+        "and a clog, and their single-stain controls.",
+        kind="events",
+        simulated=True,
+        write=write_raw_plate,
+        settings={"panel": {"leave_out": CONTROLS}},
+        runs=("acquisition",),
+    ),
+)

@@ -1,0 +1,180 @@
+"""Checks how each sample ran: how many events, how steadily, and how many off scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from cytarium.arrays import Array, Float32, Float64, Mask
+from cytarium.io.cohort import Channel, Cohort
+from cytarium.io.wording import counted, listed
+from cytarium.parallel import map_on_cores
+from cytarium.parameters import Parameters
+from cytarium.prepare.compensation import read_sources
+from cytarium.prepare.instrument import main_channels, measured_channels, time_channel
+from cytarium.prepare.time_cuts import Span
+from cytarium.progress import SILENT, Progress
+
+MOST_BINS = 100
+EVENTS_PER_BIN = 200
+RATE_FACTOR = 2.5
+SHIFT_OF_SHARE = 0.2
+STANDARD_ERRORS = 5
+
+# Large cells and clumps off the top of a scatter axis are usual, and are gated out.
+SCATTER_ALLOWANCE = 10
+
+
+class AcquisitionParameters(Parameters):
+    fewest_events: int = Field(
+        500,
+        ge=0,
+        title="Fewest events",
+        description="A sample is flagged below this, or below a fifth of the typical sample.",
+    )
+    percent_at_limit: float = Field(
+        1.0,
+        gt=0,
+        le=100,
+        title="% at the limit",
+        description="A sample is flagged if more of its events are at a marker detector's limit.",
+    )
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One sample against time. `medians` is channels × bins, uncompensated. No clock, no bins."""
+
+    edges: Float64
+    counts: Array
+    medians: Float32
+    unsteady_rate: Mask
+    unsteady_signal: Mask
+
+    @property
+    def unsteady_spans(self) -> list[Span]:
+        unsteady = np.concatenate([[False], self.unsteady_rate | self.unsteady_signal, [False]])
+        ends = self.edges[np.flatnonzero(np.diff(unsteady))].tolist()
+        return list(zip(ends[::2], ends[1::2], strict=True))
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """`table` has a row per sample. `at_limit` is the percentage by sample and channel."""
+
+    table: pd.DataFrame
+    channels: tuple[str, ...]
+    markers: tuple[str, ...]
+    traces: dict[str, Trace]
+    at_limit: Float64
+    notes: tuple[str, ...] = ()
+
+
+def check_acquisition(
+    cohort: Cohort, parameters: AcquisitionParameters, progress: Progress = SILENT
+) -> Acquisition:
+    channels = main_channels(measured_channels(cohort))
+    names = tuple(channel.name for channel in channels)
+    typical = np.median([sample.event_count for sample in cohort.samples])
+    allowed = parameters.percent_at_limit * np.array(
+        [SCATTER_ALLOWANCE if channel.role == "scatter" else 1 for channel in channels]
+    )
+
+    def check(index: int) -> tuple[dict[str, object], Trace, Float64]:
+        sample = cohort.samples[index]
+        own = dict(zip(sample.matched, sample.channels, strict=True))
+        clock = time_channel(sample)
+        read = read_sources(cohort, index, [(c, None) for c in (*names, clock) if c and c in own])
+        columns = [read.get((name, None)) for name in names]
+        at_limit = np.array([_at_limit(c, own.get(n)) for c, n in zip(columns, names, strict=True)])
+        times = read[clock, None] if clock else np.empty(0, np.float32)
+        trace = _trace(times, columns)
+        saturated = [cohort.titles[names[i]] for i in np.flatnonzero(at_limit > allowed)]
+        faults = {
+            "few events": sample.event_count < max(parameters.fewest_events, typical / 5),
+            "unsteady rate": trace.unsteady_rate.any(),
+            "unsteady signal": trace.unsteady_signal.any(),
+            f"at the limit in {listed(saturated, 3)}": bool(saturated),
+        }
+        duration = float(np.ptp(trace.edges)) if len(trace.counts) else np.nan
+        unsteady = trace.counts[trace.unsteady_rate | trace.unsteady_signal].sum()
+        row = {
+            "sample": sample.name,
+            "flags": "; ".join(fault for fault, found in faults.items() if found),
+            "events": sample.event_count,
+            "seconds": duration,
+            "events_per_second": sample.event_count / duration,
+            "percent_unsteady": 100 * unsteady / trace.counts.sum() if duration > 0 else np.nan,
+            "percent_at_limit": at_limit.max(initial=0, where=~np.isnan(at_limit)),
+        }
+        return row, trace, at_limit
+
+    checked = map_on_cores(check, range(len(cohort.samples)), progress, "Checking acquisition")
+    rows, traces, at_limit = zip(*checked, strict=True)
+    table = pd.DataFrame(rows)
+    flagged = table["sample"][table["flags"] != ""].tolist()
+    note = f"{counted(len(flagged), 'sample')} flagged: {listed(flagged, 4)}."
+    return Acquisition(
+        table,
+        names,
+        tuple(cohort.titles[name] for name in names),
+        dict(zip(cohort.names, traces, strict=True)),
+        np.array(at_limit),
+        (note if flagged else "No sample is flagged.",),
+    )
+
+
+def _at_limit(values: Float32 | None, channel: Channel | None) -> float:
+    """Events pile up on the largest value that a detector gives, near the top of its range."""
+    if values is None or channel is None or not len(values):
+        return np.nan
+    top = values.max(initial=-np.inf, where=np.isfinite(values))
+    piled = np.count_nonzero(values == top)
+    return 100 * piled / len(values) if piled > 1 and top >= 0.98 * channel.range else 0.0
+
+
+def _trace(times: Float32, columns: list[Float32 | None]) -> Trace:
+    order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+    order = order[np.isfinite(times[order])]
+    ordered = times[order].astype(np.float64)
+    edges = _edges(ordered)
+    starts = np.searchsorted(ordered, edges)
+    counts = np.diff(starts)
+    medians = np.full((len(columns), len(counts)), np.nan, np.float32)
+    unsteady_signal = np.zeros(len(counts), dtype=bool)
+    filled = np.flatnonzero(counts)
+    for row, column in zip(medians, columns, strict=True):
+        if column is None or not len(filled):
+            continue
+        values = column[order]
+        row[filled] = [np.median(values[starts[i] : starts[i + 1]]) for i in filled]
+        # The share of events above the usual median shows a shift on any scale.
+        above = values > np.median(row[filled])
+        shares = np.add.reduceat(above, starts[filled], dtype=np.int64) / counts[filled]
+        chance = STANDARD_ERRORS * 0.5 / np.sqrt(counts[filled])
+        shift = np.abs(shares - np.median(shares))
+        unsteady_signal[filled] |= shift > np.maximum(SHIFT_OF_SHARE, chance)
+    return Trace(edges, counts, medians, _unsteady_rate(counts), unsteady_signal)
+
+
+def _edges(times: Float64) -> Float64:
+    """Bins of a whole number of the clock's ticks: others would beat against a coarse clock."""
+    steps = np.diff(times)
+    if not steps.any():
+        return np.zeros(1)
+    tick, span = steps[steps > 0].min(), times[-1] - times[0]
+    tick = span / round(span / tick)  # the least step is itself rounded
+    width = tick * np.ceil(span / tick / np.clip(len(times) // EVENTS_PER_BIN, 1, MOST_BINS))
+    return np.asarray(times[0] - tick / 2 + width * np.arange((span + tick / 2) // width + 2))
+
+
+def _unsteady_rate(counts: Array) -> Mask:
+    if not len(counts):
+        return np.zeros(0, dtype=bool)
+    # The rate that most events, not most seconds, came at: a long pause must not set it.
+    usual = np.median(np.repeat(counts, counts))
+    unsteady = (counts > RATE_FACTOR * usual) | (counts < usual / RATE_FACTOR)
+    # The run starts and ends somewhere within the outer bins.
+    unsteady[[0, -1]] = counts[[0, -1]] > RATE_FACTOR * usual
+    return np.asarray(unsteady & (np.abs(counts - usual) > STANDARD_ERRORS * np.sqrt(usual)))

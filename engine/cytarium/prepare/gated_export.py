@@ -1,0 +1,64 @@
+"""Writes a population's events as FCS files, one per sample."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from cytarium.arrays import Array
+from cytarium.io.channels import unique_names
+from cytarium.io.fcs_writer import write_fcs
+from cytarium.prepare.populations import Populations
+from cytarium.prepare.spillover_keywords import (
+    COMPENSATED_KEYWORD,
+    SPILLOVER_KEYWORDS,
+    spillover_keyword,
+)
+from cytarium.progress import SILENT, Progress
+
+ExtraChannels = Callable[[int], Mapping[str, Array]]
+"""For a sample, further channels by name, each with a value for every row of its file."""
+
+
+def write_population(
+    populations: Populations,
+    population: str | None,
+    folder: Path,
+    extra_channels: ExtraChannels,
+    progress: Progress = SILENT,
+) -> None:
+    """Values stay uncompensated and the matrix in use goes with them, as from an instrument."""
+    cohort, hierarchy = populations.cohort, populations.hierarchy
+    gate = hierarchy.find(population)
+    for index, stem in enumerate(_stems(cohort.names)):
+        sample = cohort.samples[index]
+        progress(index / len(cohort.samples), f"Writing {sample.name}")
+        rows = np.flatnonzero(populations.sample(index).mask(gate))
+        extras = extra_channels(index)
+        own = cohort.read(sample, sample.matched)[rows]
+        events = np.column_stack([own, *(v[rows].astype(np.float32) for v in extras.values())])
+        names = unique_names([*(channel.name for channel in sample.channels), *extras])
+        labels = [channel.label for channel in sample.channels] + [""] * len(extras)
+
+        keywords = {**sample.keywords, "CYTARIUM_POPULATION": hierarchy.path(gate)}
+        keywords["$ORIGINALITY"] = "DataModified"
+        for number, channel in enumerate(sample.channels, 1):
+            keywords[f"$P{number}R"] = str(int(np.ceil(channel.range)))
+        status = populations.compensation.statuses[index]
+        if status.matrix or status.state in ("already applied", "unusable"):
+            # Another program would apply a matrix that is left here, or refuse the file.
+            for name in keywords.keys() & SPILLOVER_KEYWORDS:
+                keywords[f"ORIGINAL_{name.lstrip('$')}"] = keywords.pop(name)
+        if status.matrix:
+            keywords["$SPILLOVER"] = spillover_keyword(status.matrix, sample)
+        elif status.state == "already applied":
+            keywords[COMPENSATED_KEYWORD] = "TRUE"
+        write_fcs(folder / f"{stem}.fcs", events, names, labels, keywords)
+
+
+def _stems(samples: tuple[str, ...]) -> list[str]:
+    """File names that every system accepts, and that differ in more than case."""
+    stems = [re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.', "_", name)[:200] for name in samples]
+    distinct = unique_names(stem.lower() for stem in stems)
+    return [stem + other[len(stem.lower()) :] for stem, other in zip(stems, distinct, strict=True)]
