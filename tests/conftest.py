@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+import cytarium
+from small_data import write_counts, write_plate
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
@@ -12,3 +15,21 @@ def scratch_home(tmp_path_factory):
         home = tmp_path_factory.mktemp("home")
         patch.setenv("CYTARIUM_HOME", str(home))
         yield home
+
+
+@pytest.fixture
+def plate(tmp_path):
+    return write_plate(tmp_path / "study" / "plate")
+
+
+@pytest.fixture
+def counts(tmp_path):
+    return write_counts(tmp_path / "study" / "counts.h5ad")
+
+
+@pytest.fixture
+def mapped(plate):
+    """An analysis of the plate on which DEEF has run."""
+    analysis = cytarium.Analysis(plate)
+    analysis.run("deef", markers=("CD3", "CD69"), grid_points=12)
+    return analysis

@@ -100,7 +100,7 @@ class Session(QObject):
         if not self._checking.busy:
             self._checking.start(
                 lambda progress: refreshed(files, progress, hash_new=False),
-                lambda found: found != files and self.learn_files(found),
+                lambda found: self.learn_files(found) if found != files else None,
             )
 
     def learn_files(self, files: Sequence[DataFile]) -> None:

@@ -37,7 +37,8 @@ class StartPage(QScrollArea):
         self.example_buttons: dict[str, QCommandLinkButton] = {}
         self._examples = QGridLayout()
 
-        drop_zone = QFrame(objectName="drop_zone")
+        drop_zone = QFrame()
+        drop_zone.setObjectName("drop_zone")
         inside = QVBoxLayout(drop_zone)
         inside.setContentsMargins(20, 18, 20, 18)
         invitation = plain_label(

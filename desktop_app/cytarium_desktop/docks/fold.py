@@ -10,7 +10,9 @@ class Fold(QWidget):
     def __init__(self, title: str, content: QWidget, *, unfolded: bool, role: str = "") -> None:
         super().__init__()
         self.content = content
-        self.button = QToolButton(checkable=True, checked=unfolded, autoRaise=True)
+        self.button = QToolButton(autoRaise=True)
+        self.button.setCheckable(True)
+        self.button.setChecked(unfolded)
         self.button.setText(menu_text(title))
         self.button.setProperty("role", role or "fold")
         self.button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

@@ -24,7 +24,8 @@ class RunsDock(SessionView):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._listed: list[tuple[Run, bool]] = []
-        self.list = QTreeWidget(rootIsDecorated=False)
+        self.list = QTreeWidget()
+        self.list.setRootIsDecorated(False)
         self.list.setHeaderLabels(["Run", "Finished", "State"])
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.list.itemSelectionChanged.connect(self._show_selection)

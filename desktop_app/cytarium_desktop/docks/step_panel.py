@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QPushButton, QVBoxLayout
 
@@ -122,7 +123,7 @@ class StepPanel(SessionView):
         on_a_field = field in self.form.rows or field in self.more.rows
         show_text(self.problem, str(error) if error and not on_a_field else "")
 
-    def _edited(self, name: str, value: object) -> None:
+    def _edited(self, name: str, value: Any) -> None:
         title = self.step.parameters.model_fields[name].title
         self._error_applies_to = None
         try:
@@ -172,6 +173,6 @@ class StepPanel(SessionView):
         presets = {"Defaults": {name: getattr(defaults, name) for name in fields}}
         for title, values in (presets | dict(self.step.presets)).items():
             apply = partial(self.session.set, f"Preset {title}", self.step.name, **values)
-            menu.addAction(menu_text(title), lambda apply=apply: apply())
+            menu.addAction(menu_text(title), apply)
         button.setMenu(menu)
         return button

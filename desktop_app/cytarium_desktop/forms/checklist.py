@@ -25,7 +25,8 @@ class Checklist(Control):
     """A click anywhere on a row ticks it. Values stay in the order in which they were ticked."""
 
     def __init__(self, choices: Choices) -> None:
-        self.list = QListWidget(uniformItemSizes=True)
+        self.list = QListWidget()
+        self.list.setUniformItemSizes(True)
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         column = QWidget()
         layout = QVBoxLayout(column)

@@ -54,7 +54,7 @@ class Switch(Control):
     def __init__(self) -> None:
         self.box = QCheckBox()
         super().__init__(self.box)
-        self.box.clicked.connect(self.edited)
+        self.box.clicked.connect(lambda: self.edited.emit(self.box.isChecked()))
 
     def show_value(self, value: Any) -> None:
         self.box.setChecked(bool(value))
@@ -64,7 +64,8 @@ class WholeNumber(Control):
     """If it is optional, one below the least value stands for none."""
 
     def __init__(self, least: int, most: int, optional: bool) -> None:
-        self.box = QSpinBox(keyboardTracking=False)
+        self.box = QSpinBox()
+        self.box.setKeyboardTracking(False)
         super().__init__(self.box)
         self._none = least - 1 if optional else None
         self.box.setRange(least - optional, most)
@@ -154,7 +155,8 @@ class OneOf(Control):
 class Slider(Control):
     def __init__(self, choices: Choices, playable: bool) -> None:
         self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.play = QToolButton(checkable=True)
+        self.play = QToolButton()
+        self.play.setCheckable(True)
         self._reading = plain_label()
         super().__init__(self.slider, self._reading, self.play)
         self._choices, self._labels = choices, labels_of(choices)

@@ -22,7 +22,7 @@ def item_type(layer: Layer) -> Callable[[], Any]:
     match layer:
         case Points():
             few = len(layer.x) <= MOST_POINTS_AS_SYMBOLS or layer.ring
-            return pg.ScatterPlotItem if few else Cloud  # type: ignore[no-any-return]
+            return pg.ScatterPlotItem if few else Cloud
         case Line():
             return pg.PlotCurveItem  # type: ignore[no-any-return]
         case Bars():

@@ -63,7 +63,9 @@ class TableView(QTableView):
     picked = Signal(str, object)
 
     def __init__(self) -> None:
-        super().__init__(alternatingRowColors=True, wordWrap=False)
+        super().__init__()
+        self.setAlternatingRowColors(True)
+        self.setWordWrap(False)
         self.table = FrameModel()
         self.setModel(self.table)
         self.verticalHeader().hide()

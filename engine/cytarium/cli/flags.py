@@ -91,7 +91,7 @@ def _help(field: FieldInfo) -> str:
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     switch = flag.shape is not None and flag.shape.item is bool
     described = Parameter(help=flag.help, group=flag.group, show_default=False)
-    annotation = Annotated[bool if switch else str, described]  # type: ignore[valid-type]
+    annotation = Annotated[(bool if switch else str) | None, described]  # type: ignore[valid-type]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

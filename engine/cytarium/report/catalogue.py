@@ -29,6 +29,7 @@ class Made:
 @cache
 def outputs_for(kind: Kind) -> Mapping[str, Output]:
     outputs = (output for module in MODULES for output in module.OUTPUTS)
+    outputs = (output for output in outputs if kind in (output.kinds or [kind]))
     steps = steps_for(kind).keys()
     return {output.name: output for output in outputs if steps >= set(output.required)}
 

@@ -83,11 +83,9 @@ def _draw_plot(plot: Plot, axes: Axes) -> None:
                     layer.x, layer.height, layer.width, layer.base, color=colours, zorder=order
                 )
             case Image():
-                scale = _scale(layer.colour)
                 axes.imshow(
                     layer.colour.values,
-                    scale.cmap,
-                    scale.norm,
+                    *_scale(layer.colour),
                     origin="lower",
                     extent=(*layer.x_span, *layer.y_span),
                     aspect="auto",
@@ -139,7 +137,7 @@ def _draw_frame(plot: Plot, axes: Axes) -> None:
         (plot.x, axes.xaxis, axes.set_xlim, "bottom"),
         (plot.y, axes.yaxis, axes.set_ylim, "left"),
     ):
-        limits = axis.limits or drawn.get_view_interval().tolist()
+        limits = axis.limits or tuple(drawn.get_view_interval())
         if axis.ticks is not None:
             drawn.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks])
         if axis.limits is not None or axis.ticks is not None:
@@ -152,7 +150,9 @@ def _draw_frame(plot: Plot, axes: Axes) -> None:
     if plot.equal_aspect:
         axes.set_aspect("equal", "box" if plot.x.limits else "datalim")
     if gradient := colour_bar_of(plot):
-        axes.figure.colorbar(_scale(gradient), ax=axes, label=gradient.title, aspect=30)
+        colours, norm = _scale(gradient)
+        scale = ScalarMappable(norm, colours)
+        axes.figure.colorbar(scale, ax=axes, label=gradient.title, aspect=30)
     if entries := legend_of(plot):
         axes.legend(
             [_key(entry) for entry in entries],
@@ -174,6 +174,5 @@ def _key(entry: Entry) -> Line2D:
     return Line2D([], [], color=entry.colour, linestyle="none", marker=SYMBOLS[entry.symbol][0])
 
 
-def _scale(gradient: Gradient) -> ScalarMappable:
-    colours = ListedColormap(ramp(gradient.signed) / 255)
-    return ScalarMappable(Normalize(*limits_of(gradient)), colours)
+def _scale(gradient: Gradient) -> tuple[ListedColormap, Normalize]:
+    return ListedColormap(ramp(gradient.signed) / 255), Normalize(*limits_of(gradient))

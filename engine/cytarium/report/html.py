@@ -47,7 +47,7 @@ def report_html(
         if project.runs_of(name) and not project.current_run(name)
     ]
     template = files("cytarium_resources").joinpath("report.html").read_text("utf-8")
-    return jinja2.Template(template, autoescape=True, trim_blocks=True).render(
+    page: str = jinja2.Template(template, autoescape=True, trim_blocks=True).render(
         title=title,
         today=date.today().isoformat(),
         simulated=project.simulated,
@@ -61,6 +61,7 @@ def report_html(
         versions=sorted({pair for run in runs for pair in run.versions.items()}),
         files=project.files,
     )
+    return page
 
 
 def _section(value: Any) -> dict[str, Any]:

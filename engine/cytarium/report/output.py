@@ -7,6 +7,7 @@ from typing import Any
 
 from cytarium.parameters import Choices, Parameters
 from cytarium.progress import Progress
+from cytarium.workflow.step import Kind
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Output:
     main: bool = False  # the commands write it and the report holds it
     suffix: str | None = None  # of a Document; "" for a folder of files
     live: Callable[[Any], Any] | None = None  # a Figure or None from a running step's partial
+
+    kinds: tuple[Kind, ...] | None = None  # where `needs` alone would allow too many
 
     @property
     def required(self) -> list[str]:

@@ -93,7 +93,7 @@ class Runner:
 
         inputs = self.inputs(project, step, progress.part(0, 0.1))
         result = _call(step, inputs, project, Progress(report, progress.wants_partial))
-        notes = {}
+        notes: dict[str, tuple[str, ...]] = {}
         for earlier in lineage(project.kind, [step.name])[:-1]:
             if run := project.current_run(earlier.name):
                 notes |= run.notes

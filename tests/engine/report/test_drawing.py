@@ -1,0 +1,35 @@
+from xml.etree import ElementTree
+
+import numpy as np
+
+from cytarium.report.drawing import render
+from cytarium.report.figure import Axis, Categories, Figure, Gradient, Image, Plot, Points
+from cytarium.report.numbers import numbers_of
+from cytarium.report.palette import coded, ramp
+
+NAMES = ["$5 or $6", r"$\broken{$", "_first", "<b>&"]
+POINTS = Points(np.arange(4.0), np.ones(4), Categories("Group", np.array([0, 1, 3, -1]), NAMES))
+
+
+def test_names_stay_text_in_vector_files():
+    figure = Figure([Plot([POINTS], Axis("$x$"))], caption="$a$")
+    texts = set(ElementTree.fromstring(render(figure, "svg")).itertext())
+    assert {*NAMES, "$x$", "$a$"} <= texts
+    assert b"/FontFile2" in render(figure, "pdf")
+
+
+def test_the_numbers_of_points_and_images():
+    table = numbers_of(Figure([Plot([POINTS], Axis("a"), Axis("b"))]))
+    assert table.to_dict("list") == {
+        "a": [0, 1, 2, 3],
+        "b": [1] * 4,
+        "Group": [NAMES[0], NAMES[1], NAMES[3], ""],
+    }
+    image = Image(Gradient("P", np.array([[1, 2], [3, 4]])), (0, 2), (10, 14))
+    rows = numbers_of(Figure([Plot([image])])).to_numpy().tolist()
+    assert rows == [[0.5, 11, 1], [1.5, 11, 2], [0.5, 13, 3], [1.5, 13, 4]]
+
+
+def test_a_signed_map_is_centred_on_zero():
+    codes, table = coded(Gradient("F", np.array([-1.0, 0, 4]), signed=True), 3)
+    assert codes[1] == 127 and (table[codes[2]] == ramp(True)[-1]).all()
