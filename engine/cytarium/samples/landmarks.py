@@ -121,6 +121,8 @@ def fit_landmarks(pool: Float32, count: int, seed: int, progress: Progress = SIL
     np.add.at(sums, labels, squares)
     sizes = np.maximum(np.bincount(labels, minlength=len(sums)), 1)
     spreads = np.sqrt(sums / sizes[:, np.newaxis]).astype(np.float32)
+    # A landmark of one event would otherwise put that very event into artificial samples.
+    spreads = np.maximum(spreads, spreads.mean(axis=0) / 2)
 
     first, second = np.random.default_rng(seed).integers(len(pool), size=(2, 20_000))
     distances = np.sum((pool[first] - pool[second]) ** 2, axis=1)

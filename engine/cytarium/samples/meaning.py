@@ -54,17 +54,18 @@ def sentence(result: SampleMap, coordinate: int, meaning: AxisMeaning) -> str:
     name = result.name_of(coordinate)
     if not result.eigenvalues[coordinate]:
         return f"The samples do not differ along {name}."
-    enough = max(NOTABLE_MOVE, meaning.moves.max() / 3)
+    change, pairing = _correlation_change(result, meaning)
+    enough = max(NOTABLE_MOVE, meaning.moves.max() / 3, change / 3)
     clauses = [
         _marker_clause(result.markers[marker], meaning, marker)
         for marker in meaning.ranking[:4]
         if meaning.moves[marker] >= enough
     ]
-    if len(clauses) < 2:
-        clauses += _correlation_clause(result, meaning)
+    if change >= max(NOTABLE_CORRELATION, meaning.moves.max()):
+        clauses.insert(0, pairing)
     moved = np.abs(meaning.high - meaning.low).sum() / 2
-    change = listed(clauses) or "no single marker moves much"
-    return f"From low to high {name}, {change}; in all, {moved:.0%} of the cells change place."
+    told = listed(clauses) or f"no marker moves by as much as {NOTABLE_MOVE} SD"
+    return f"From low to high {name}, {told}; in all, {moved:.0%} of the cells change place."
 
 
 @lru_cache(maxsize=2)
@@ -94,10 +95,10 @@ def _marker_clause(name: str, meaning: AxisMeaning, marker: int) -> str:
     return f"{name} changes shape"
 
 
-def _correlation_clause(result: SampleMap, meaning: AxisMeaning) -> list[str]:
-    """Markers can change which cells they share while neither moves by itself."""
+def _correlation_change(result: SampleMap, meaning: AxisMeaning) -> tuple[float, str]:
+    """The largest, and its clause: markers can change partners while none moves by itself."""
     if len(result.markers) < 2:
-        return []
+        return 0.0, ""
     correlations = []
     for end in (meaning.low, meaning.high):
         covariance = np.cov(result.support.points.T, aweights=end, bias=True)
@@ -105,9 +106,8 @@ def _correlation_clause(result: SampleMap, meaning: AxisMeaning) -> list[str]:
         correlations.append(np.triu(covariance / np.outer(sds, sds), 1))
     low, high = correlations
     pair = np.unravel_index(np.argmax(np.abs(high - low)), low.shape)
-    if abs(high[pair] - low[pair]) < NOTABLE_CORRELATION:
-        return []
     first, second = (result.markers[marker] for marker in pair)
-    return [
+    clause = (
         f"the correlation of {first} with {second} goes from {low[pair]:.1f} to {high[pair]:.1f}"
-    ]
+    )
+    return float(abs(high[pair] - low[pair])), clause

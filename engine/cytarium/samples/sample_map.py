@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cytarium.arrays import Array, Float32, Float64, Integers
+from cytarium.io.wording import listed
 from cytarium.prepare.scales import Scale
 from cytarium.samples.decomposition import Decomposition, normalised_exp
 from cytarium.samples.grid import Grid
@@ -72,7 +73,7 @@ class SampleMap:
 
     def __repr__(self) -> str:
         return (
-            f"<SampleMap of {len(self.samples)} samples on {', '.join(self.markers)}: "
+            f"<SampleMap of {len(self.samples)} samples on {listed(self.markers)}: "
             f"{self.estimator} estimator, {self.support.size:,} points>"
         )
 

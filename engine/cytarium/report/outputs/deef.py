@@ -161,16 +161,18 @@ OUTPUTS: tuple[Output, ...] = (
     _output(
         "f_embedding",
         "F on the cells",
-        ("deef", "embedding?", "matrix"),
+        ("deef", "embedding?"),
         functions.f_on_embedding,
         functions.OneCoordinate,
+        kinds=("cells",),
     ),
     _output(
         "axis_genes",
         "Genes ranked by F",
-        ("deef", "matrix"),
+        MAP,
         functions.gene_ranking,
         functions.OneCoordinate,
+        kinds=("cells",),
         main=True,
     ),
 )

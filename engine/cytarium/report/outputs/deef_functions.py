@@ -97,7 +97,7 @@ def axis_table(result: SampleMap, options: Parameters) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["coordinate", "percent", "meaning"])
 
 
-def gene_ranking(result: SampleMap, matrix: object, options: OneCoordinate) -> pd.DataFrame:
+def gene_ranking(result: SampleMap, options: OneCoordinate) -> pd.DataFrame:
     effects = _effects_for(result, options)
     order = ranked_genes(effects, options.coordinate - 1)
     return pd.DataFrame(
@@ -110,9 +110,7 @@ def gene_ranking(result: SampleMap, matrix: object, options: OneCoordinate) -> p
     )
 
 
-def f_on_embedding(
-    result: SampleMap, cell_map: CellMap | None, matrix: object, options: OneCoordinate
-) -> Figure:
+def f_on_embedding(result: SampleMap, cell_map: CellMap | None, options: OneCoordinate) -> Figure:
     effects, axis = _effects_for(result, options), options.coordinate - 1
     if cell_map is None:
         raise CytariumError("The cells have no embedding yet.", "Run the clustering to get one.")

@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from cytarium.io.fcs_writer import ORIGIN_KEYWORD
+from cytarium.io.wording import listed
 from cytarium.parameters import Choices, Parameters, Seed
 from cytarium.prepare.measurements import Measurements, Selection, measure, selection_choices
 from cytarium.prepare.populations import Populations
@@ -60,7 +61,7 @@ def _map_events(
 ) -> SampleMap:
     chosen = measure(populations, parameters.markers, parameters.population, parameters.cofactor)
     if not parameters.markers:
-        note = f"No markers were chosen, so DEEF took {', '.join(chosen.markers)}."
+        note = f"No markers were chosen, so DEEF took those of the panel: {listed(chosen.markers)}."
         chosen = replace(chosen, notes=(note, *chosen.notes))
     cohort = populations.cohort
     simulated = any(each.keywords.get(ORIGIN_KEYWORD) == "simulated" for each in cohort.samples)
