@@ -15,7 +15,7 @@ _ROWS_PER_TASK = 2_000
 
 
 def fuzzy_graph(points: Array, k: int, seed: int, progress: Progress) -> csr_array:
-    """UMAP's graph. Each point's weights exp(−(d − least d) / σ) sum to log₂ k, itself counted in k."""
+    """UMAP's graph. A point's weights exp(−(d − least d) / σ) sum to log₂ k; k counts itself."""
     indices, distances = nearest_neighbours(points, k - 1, seed, progress.part(0, 0.8))
     total = np.log2(indices.shape[1] + 1)
     weights = _calibrated(distances, lambda w, _: w.sum(axis=1) > total, progress.part(0.8, 1))

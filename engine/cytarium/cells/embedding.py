@@ -12,7 +12,7 @@ from cytarium.progress import SILENT, Progress
 EmbeddingMethod = Literal["umap", "tsne"]
 
 MOST_POINTS_LAID_OUT: dict[EmbeddingMethod, int] = {"umap": 200_000, "tsne": 50_000}
-"""Beyond this a random subsample is laid out, and the others are placed by their neighbours in it."""
+"""Beyond this a random subsample is laid out, and the rest are placed by their neighbours."""
 
 _FEWEST_POINTS_LAID_OUT = 5
 _PLACING_NEIGHBOURS = 5

@@ -112,7 +112,7 @@ def _repel(
     first: int,
     last: int,
 ) -> float:
-    """Fill in Σ q² (yᵢ − yⱼ) for some leaves' points, and return their Σ q, with q = 1 / (1 + d²)."""
+    """Fill in Σ q² (yᵢ − yⱼ) for some leaves' points and return their Σ q; q = 1 / (1 + d²)."""
     leaves = len(bounds) - 1
     sources = np.empty((3, len(order)), np.float32)
     x, y, mass = sources[0], sources[1], sources[2]

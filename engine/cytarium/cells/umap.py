@@ -36,7 +36,8 @@ def umap_layout(points: Array, start: Float32, seed: int, progress: Progress) ->
         graph.data,
         random.random(size),
     )
-    x, y = np.array(3 * start.T, order="C")
+    # Forces fade with distance, so outliers that started far away would stay there.
+    x, y = np.array(3 * np.arcsinh(start.T), order="C")
     slots = np.resize(random.permutation(_SLOTS), _ROUNDS)
     rates = np.linspace(1, 0, _ROUNDS, endpoint=False, dtype=np.float32)
     shifts = random.integers(1, size, (_ROUNDS, _PUSHES))

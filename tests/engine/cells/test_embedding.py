@@ -41,6 +41,13 @@ def test_a_curled_sheet_keeps_its_neighbours(method):
     assert kept.any(axis=2).mean() > 0.7
 
 
+def test_a_few_extreme_cells_do_not_squeeze_the_umap_into_a_corner():
+    points, _ = blobs(20_000)
+    points[:20] += 1e4
+    positions = embed(points)
+    assert np.ptp(positions, axis=0).max() < 2 * np.ptp(positions[20:], axis=0).max()
+
+
 @both
 def test_points_beyond_the_subsample_land_among_their_kind(method, monkeypatch):
     monkeypatch.setitem(embedding.MOST_POINTS_LAID_OUT, method, 400)
