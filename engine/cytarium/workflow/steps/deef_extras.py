@@ -1,0 +1,147 @@
+"""The steps that build on a sample map: the SPADE tree, MDS for comparison, and tests of θ."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from cytarium.io.sheet import Sheet
+from cytarium.parameters import Choices, Parameters, Seed, Tag
+from cytarium.prepare.populations import Populations
+from cytarium.prepare.quality import Quality
+from cytarium.progress import Progress
+from cytarium.samples.association import Associations, associate, columns_to_test
+from cytarium.samples.mds import Scaling, scale_by_divergence
+from cytarium.samples.sample_map import SampleMap
+from cytarium.samples.spade import SpadeTree, spade
+from cytarium.workflow.step import Mode, Step
+from cytarium.workflow.steps.deef import measure_as_mapped
+from cytarium.workflow.steps.deef_cells import cell_measurements
+
+
+class SpadeParameters(Parameters):
+    spade_nodes: int = Field(
+        20,
+        ge=2,
+        le=300,
+        title="Nodes",
+        description="How many clusters of cells the tree joins. The DEEF paper has 10.",
+    )
+    seed: Seed = 0
+
+
+class AssociationParameters(Parameters):
+    test_columns: tuple[str, ...] = Field(
+        (),
+        title="Columns",
+        description="The sheet columns to test. With none, all that hold groups or numbers.",
+    )
+    within: str | None = Field(
+        None,
+        title="Within",
+        description="A column such as donor or batch. Samples are then compared only with others "
+        "that have the same value in it.",
+    )
+    tested_axes: Annotated[int, Tag.ADVANCED] = Field(
+        3,
+        ge=0,
+        le=20,
+        title="Axes",
+        description="How many coordinates are tested one by one, besides all together.",
+    )
+    permutations: Annotated[int, Tag.ADVANCED] = Field(
+        9999,
+        ge=99,
+        le=999_999,
+        title="Permutations",
+        description="How often the samples are shuffled. The least p is 1 / (this + 1).",
+    )
+    seed: Seed = 0
+
+
+def _tree_of_events(
+    result: SampleMap, populations: Populations, parameters: SpadeParameters, progress: Progress
+) -> SpadeTree:
+    events = measure_as_mapped(result, populations)
+    return spade(events, result.samples, parameters.spade_nodes, parameters.seed, progress)
+
+
+def _tree_of_cells(
+    result: SampleMap, quality: Quality, parameters: SpadeParameters, progress: Progress
+) -> SpadeTree:
+    assert result.gene_effects is not None
+    cells = cell_measurements(quality.expression, result.markers, result.gene_effects.cell_points)
+    return spade(cells, result.samples, parameters.spade_nodes, parameters.seed, progress)
+
+
+def _scale(result: SampleMap, parameters: Parameters, progress: Progress) -> Scaling:
+    return scale_by_divergence(result, progress)
+
+
+def _associate(
+    result: SampleMap, sheet: Sheet, parameters: AssociationParameters, progress: Progress
+) -> Associations:
+    return associate(
+        result.theta[:, result.eigenvalues > 0],
+        sheet.table(result.samples, result.attributes),
+        parameters.test_columns,
+        within=parameters.within,
+        axes=parameters.tested_axes,
+        permutations=parameters.permutations,
+        seed=parameters.seed,
+        progress=progress,
+    )
+
+
+def _column_choices(result: SampleMap, sheet: Sheet) -> dict[str, Choices]:
+    table = sheet.table(result.samples, result.attributes)
+    blocks = [name for name, column in table.items() if 1 < column.nunique() < column.count()]
+    columns = tuple(columns_to_test(table))
+    return {
+        "test_columns": Choices(columns, columns),
+        "within": Choices([None, *blocks], None, ["All samples", *blocks]),
+    }
+
+
+_SPADE = Step(
+    name="spade",
+    title="SPADE tree",
+    summary="Cells pooled from all samples were thinned towards even density and clustered by "
+    "complete linkage, and the clusters' medians were joined by a minimum spanning tree (SPADE; "
+    "Qiu and others, 2011).",
+    kinds=("events",),
+    dock="DEEF",
+    inputs=("deef", "populations"),
+    parameters=SpadeParameters,
+    run=_tree_of_events,
+    mode=Mode.LIVE,
+)
+
+STEPS: tuple[Step, ...] = (
+    Step(
+        name="association",
+        title="Test θ against the sheet",
+        summary="The share of θ's variance explained by each column of the sample sheet was tested "
+        "by permutation, per axis and overall, with Holm's correction.",
+        kinds=("events", "cells"),
+        dock="DEEF",
+        inputs=("deef", "sheet"),
+        parameters=AssociationParameters,
+        run=_associate,
+        mode=Mode.LIVE,
+        choices=_column_choices,
+    ),
+    _SPADE,
+    replace(_SPADE, kinds=("cells",), inputs=("deef", "quality"), run=_tree_of_cells),
+    Step(
+        name="mds",
+        title="MDS",
+        summary="For comparison, the samples were mapped by classical multidimensional scaling of "
+        "their symmetrised Kullback-Leibler divergences.",
+        kinds=("events", "cells", "theory"),
+        dock="DEEF",
+        inputs=("deef",),
+        parameters=Parameters,
+        run=_scale,
+    ),
+)

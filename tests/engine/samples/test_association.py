@@ -1,0 +1,148 @@
+from itertools import permutations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from cytarium.errors import CytariumError, ParameterError
+from cytarium.progress import Cancelled, Progress
+from cytarium.samples.association import associate, holm
+
+
+def rows(theta, sheet, *columns, **settings):
+    table = associate(theta, pd.DataFrame(sheet), columns, **settings).table
+    return table.set_index(["column", "coordinate"])
+
+
+def noise(samples, seed=0):
+    return np.random.default_rng(seed).normal(size=(samples, 4))
+
+
+def test_groups_agree_with_analysis_of_variance():
+    groups = np.array(list("abc") * 20)
+    theta = noise(60) + 0.5 * (groups == "a")[:, None]
+    found = rows(theta, {"group": groups})
+    for axis in range(3):
+        f, p = stats.f_oneway(*(theta[groups == each, axis] for each in "abc"))
+        row = found.loc["group", f"theta_{axis + 1}"]
+        assert row.r_squared == pytest.approx(2 * f / (2 * f + 57))
+        assert row.p == pytest.approx(p, abs=0.02)
+
+
+def test_numbers_are_tested_for_a_trend_in_their_ranks():
+    dose = 10.0 ** np.repeat(np.arange(10), 4)
+    theta = noise(40) + 0.1 * np.log10(dose)[:, None]
+    row = rows(theta, {"dose": dose}).loc["dose", "theta_2"]
+    r, p = stats.pearsonr(np.log10(dose), theta[:, 1])
+    assert (row.test, row.r_squared) == ("trend", pytest.approx(r**2))
+    assert row.p == pytest.approx(p, abs=0.02)
+
+
+def test_overall_equals_permanova_over_every_arrangement():
+    theta, groups = noise(7), np.array(list("aaabbcc"))
+    theta[:3] += 1
+    squares = ((theta[:, None] - theta) ** 2).sum(axis=2)
+
+    def r_squared(labels):
+        same = np.equal.outer(labels, labels)
+        return 1 - (squares * same / same.sum(axis=1)).sum() / (squares.sum() / 7)
+
+    everything = np.array([r_squared(each) for each in set(permutations(groups.view(np.uint32)))])
+    row = rows(theta, {"group": groups}).loc["group", "all"]
+    assert row.r_squared == pytest.approx(r_squared(groups.view(np.uint32)))
+    assert row.p == pytest.approx(np.mean(everything >= row.r_squared - 1e-9), abs=0.015)
+
+
+def test_within_donors_equals_the_paired_sign_flip_test():
+    donors, treated = np.tile(np.arange(8), 2), np.repeat([False, True], 8)
+    theta = noise(16) + 20 * noise(8, 1)[donors] + 1.5 * treated[:, None]
+    order = np.random.default_rng(0).permutation(16)
+    sheet = {"donor": donors[order].astype(str), "arm": treated[order].astype(str)}
+    differences = theta[8:, 0] - theta[:8, 0]
+    flipped = np.abs(np.array(list(product([-1, 1], repeat=8))) @ differences)
+    paired = rows(theta[order], sheet, within="donor")
+    exact = np.mean(flipped >= abs(differences.sum()) - 1e-9)
+    assert paired.loc["arm", "theta_1"].p == pytest.approx(exact, abs=0.006)
+    assert paired.loc["arm", "all"].p < 0.05 < rows(theta[order], sheet).loc["arm", "all"].p
+    assert "donor" not in paired.index
+
+
+@pytest.mark.parametrize("design", ["groups", "numbers", "within batches", "whole donors"])
+def test_shuffled_labels_are_rejected_one_time_in_twenty(design):
+    random = np.random.default_rng(1)
+    blocks = np.repeat(np.arange(12), 3)
+    within = "block" if design in ("within batches", "whole donors") else None
+    theta = random.standard_t(3, (36, 4)) + (5 * noise(12)[blocks] if within else 0)
+
+    def labels():
+        if design == "whole donors":
+            return random.permutation(list("ab") * 6)[blocks]
+        if design == "groups":
+            return random.permutation(list("aab") * 12)
+        # These follow the batch, as θ does, but within a batch they are noise.
+        return random.normal(size=36) + theta[:, 0].reshape(12, 3).mean(axis=1)[blocks] * bool(
+            within
+        )
+
+    shuffles = {f"shuffle {n}": labels() for n in range(400)}
+    found = rows(theta, shuffles | {"block": blocks}, *shuffles, within=within, permutations=999)
+    assert 0.02 < np.mean(found.xs("all", level=1).p <= 0.05) < 0.085
+    assert 0.03 < np.mean(found.drop("all", level=1).p <= 0.05) < 0.075
+
+
+def test_a_column_that_is_constant_in_each_donor_counts_donors_not_samples():
+    donors = np.repeat(np.arange(6), 5)
+    sheet = {"donor": donors.astype(str), "ill": (donors < 3).astype(str)}
+    result = associate(noise(30) + 9 * (donors < 3)[:, None], pd.DataFrame(sheet), within="donor")
+    first = result.table.iloc[0]
+    assert (first.units, first.shuffled) == (6, "each donor as a whole")
+    assert first.p == pytest.approx(2 / 20, abs=0.01)
+    assert "no effect of ill, however large" in result.notes[-1]
+
+
+def test_holm_follows_its_definition():
+    corrected = holm(np.array([0.04, 0.005, 0.6, 0.011, 0.01]))
+    np.testing.assert_allclose(corrected, [0.08, 0.025, 0.6, 0.04, 0.04])
+
+
+def test_blanks_are_left_out_and_names_and_constants_are_not_tested():
+    groups = pd.Categorical([*"ababab", None, None], categories=[*"abc"])
+    sheet = {"group": groups, "name": [*"stuvwxyz"], "tube": [1] * 8}
+    found = rows(noise(8), sheet)
+    pd.testing.assert_frame_equal(found, rows(noise(8)[:6], {"group": [*"ababab"]}))
+
+
+def test_a_column_confounded_with_the_batch_is_named_not_tested():
+    sheet = pd.DataFrame({"batch": [*"xxxxyyyy"], "arm": [*"aaaabbbb"], "dose": range(8)})
+    result = associate(noise(8), sheet, within="batch")
+    assert set(result.table["column"]) == {"dose"}
+    assert any("not tested: arm" in note for note in result.notes)
+
+
+def test_identical_samples_show_no_association():
+    found = rows(np.ones((6, 2)), {"group": [*"aaabbb"]})
+    assert (found.p == 1).all() and (found.r_squared == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("sheet", "settings", "error", "words"),
+    [
+        ({}, {}, CytariumError, "no column to test"),
+        ({"id": [*"abcd"]}, {"columns": ["id"]}, CytariumError, "id cannot be tested"),
+        ({"x": [np.nan] * 4}, {"columns": ["x"]}, CytariumError, "x cannot be tested"),
+        ({"arm": [*"aabb"]}, {"columns": ["am"]}, ParameterError, "It has arm"),
+        ({"arm": [*"aabb"]}, {"within": "donor"}, ParameterError, "no column 'donor'"),
+    ],
+)
+def test_what_cannot_be_tested_is_explained(sheet, settings, error, words):
+    with pytest.raises(error, match=words):
+        associate(noise(4), pd.DataFrame(sheet, index=range(4)), **settings)
+
+
+def test_can_be_cancelled():
+    def cancel(*_):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        rows(noise(6), {"group": [*"aaabbb"]}, progress=Progress(cancel))
