@@ -65,7 +65,7 @@ def course(table: pd.DataFrame, order_by: str) -> Course:
     for group in np.unique(groups[stops >= 0]):
         rows = np.flatnonzero((groups == group) & (stops >= 0))
         visited = np.unique(stops[rows])
-        name = ", ".join(f"{column} {text(table[column].iloc[rows[0]])}" for column in grouped_by)
+        name = ", ".join(_level(column, table[column].iloc[rows[0]]) for column in grouped_by)
         series.append(Series(name, visited, tuple(rows[stops[rows] == stop] for stop in visited)))
     return Course(tuple(values), tuple(grouped_by), tuple(series))
 
@@ -88,6 +88,11 @@ def interpolated(path: Array, position: float) -> Array:
     before = min(int(position), len(path) - 2)
     point: Array = path[before] + (position - before) * (path[before + 1] - path[before])
     return point
+
+
+def _level(column: str, value: object) -> str:
+    """A word explains itself, and a number needs its column."""
+    return value if isinstance(value, str) else f"{column} {text(value)}"
 
 
 def text(value: object) -> str:

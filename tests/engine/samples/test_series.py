@@ -17,7 +17,7 @@ def test_series_are_told_apart_by_design_columns_only():
     found = course(design(), "minutes")
     assert found.grouped_by == ("condition", "replicate")
     assert found.values == (0, 5, 10, 60)
-    assert found.series[0].name == "condition EGF, replicate 1"
+    assert found.series[0].name == "EGF, replicate 1"
     assert [list(rows) for rows in found.series[0].members] == [[9], [10], [8], [11]]
 
 

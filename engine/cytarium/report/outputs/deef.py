@@ -63,7 +63,7 @@ OUTPUTS: tuple[Output, ...] = (
     _output(
         "theta_paths",
         "Samples in θ space",
-        MAP_AND_SHEET,
+        ("deef", "bootstrap?", "sheet"),
         maps.theta_paths,
         maps.PathOptions,
         main=True,
@@ -135,16 +135,8 @@ OUTPUTS: tuple[Output, ...] = (
         suffix=".fcs",
     ),
     _output(
-        "theta_ellipses",
-        "How sure each sample is",
-        ("deef", "bootstrap", "sheet"),
-        maps.theta_ellipses,
-        maps.PlaneOptions,
-        main=True,
-    ),
-    _output(
         "axis_stability",
-        "How sure each axis is",
+        "Stability of the axes",
         ("deef", "bootstrap"),
         maps.axis_stability,
         main=True,
@@ -190,9 +182,8 @@ PAGES: tuple[Page, ...] = tuple(
         "Medians": (("marker_medians",),),
         "Play": (("playback",), ("time_course_movie",)),
         "Drag": (("dragged",), ("artificial_sample",)),
-        "Fit": (("cumulative_spectrum", "performance_index"), ("sample_checks",)),
-        "Bootstrap": (("theta_ellipses", "axis_stability"),),
+        "Fit": (("cumulative_spectrum", "performance_index"), ("sample_checks", "axis_stability")),
         "Placed": (("placed_plot",), ("placed",)),
-        "Tables": (("theta",), ("axis_meanings", "eigenvalues")),
+        "Tables": (("theta", "eigenvalues"), ("axis_meanings",)),
     }.items()
 )

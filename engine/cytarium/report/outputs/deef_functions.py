@@ -44,7 +44,7 @@ def exp_f(result: SampleMap, options: FunctionOptions) -> Figure:
         result, masses, options.markers(result), f"exp({result.name_of(axis, 'F')})"
     )
     return Figure(
-        [plot], caption=f"Peaks where a high {result.name_of(axis)} multiplies the cells."
+        [plot], caption=f"A high {result.name_of(axis)} favours cells where this is high."
     )
 
 
@@ -69,7 +69,7 @@ def function_matrix(result: SampleMap, options: MatrixOptions) -> Figure:
 def axis_change(result: SampleMap, options: FunctionOptions) -> Figure:
     axis = options.coordinate - 1
     meaning = axis_meaning(result, axis)
-    title = f"Cells gained and lost as {result.name_of(axis)} rises"
+    title = f"Cells gained (red) and lost (blue) as {result.name_of(axis)} rises"
     plot = change_plot(result, meaning.high - meaning.low, options.markers(result), title)
     return Figure([plot], caption=sentence(result, axis, meaning))
 

@@ -9,10 +9,12 @@ from pydantic import Field
 
 from cytarium.arrays import Array
 from cytarium.io.sheet import Sheet
+from cytarium.io.wording import listed
 from cytarium.parameters import Parameters
 from cytarium.report.figure import Axis, Bars, Figure, Layer, Line, Plot, Points
 from cytarium.report.outputs.deef_style import (
     NONE,
+    Colours,
     Plane,
     SampleColours,
     SampleStyle,
@@ -36,10 +38,6 @@ class Ordered(Parameters):
         title="Order",
         description="The time, dose or other column to put samples in order by.",
     )
-
-
-class PlaneOptions(SampleStyle, Plane):
-    pass
 
 
 class PairsOptions(Ordered, SampleStyle):
@@ -67,7 +65,7 @@ def plane_plot(
     result: SampleMap,
     sheet: Sheet,
     plane: tuple[int, int],
-    options: SampleColours,
+    options: Colours,
     below: tuple[Layer, ...] = (),
     above: tuple[Layer, ...] = (),
 ) -> Plot:
@@ -76,14 +74,25 @@ def plane_plot(
     return Plot([*below, *points, *above], theta_axis(result, x), theta_axis(result, y))
 
 
-def theta_paths(result: SampleMap, sheet: Sheet, options: PathOptions) -> Figure:
+def theta_paths(
+    result: SampleMap, drawn: Bootstrap | None, sheet: Sheet, options: PathOptions
+) -> Figure:
     plot = _path_plot(result, sheet, options.plane, options)
-    if not options.order_by:
-        return Figure([plot], caption=f"Choose a column under Order to join the samples. {SHARES}")
-    groups = course(sample_table(result, sheet), options.order_by).grouped_by
-    within = f" within each {' and '.join(groups)}" if groups else ""
-    caption = f"Lines follow {options.order_by}{within}, dashed over the last step. {SHARES}"
-    return Figure([plot], caption=caption)
+    caption = [SHARES, f"Ringed: {options.sample}."]
+    if options.order_by:
+        groups = course(sample_table(result, sheet), options.order_by).grouped_by
+        within = f" within each {listed(groups)}" if groups else ""
+        caption.append(f"Lines follow {options.order_by}{within}, dashed over the last step.")
+    x, y = options.plane
+    if drawn and max(x, y) < len(drawn.stability):
+        centres = enumerate(result.theta[:, [x, y]])
+        outlines = [centre + drawn.ellipse(row, x, y).T for row, centre in centres]
+        plot = replace(plot, layers=[broken_line(outlines), *plot.layers])
+        caption.append(
+            "95% ellipses show counting noise only, and may be smaller than the points. "
+            "Replicates also differ by staining and biology."
+        )
+    return Figure([plot], caption=" ".join(caption))
 
 
 def theta_pairs(result: SampleMap, sheet: Sheet, options: PairsOptions) -> Figure:
@@ -95,24 +104,6 @@ def theta_pairs(result: SampleMap, sheet: Sheet, options: PairsOptions) -> Figur
         if x < y
     ]
     return Figure(plots, columns=3, caption=f"θ last is mostly a constant. {SHARES}")
-
-
-def theta_ellipses(
-    result: SampleMap, drawn: Bootstrap, sheet: Sheet, options: PlaneOptions
-) -> Figure:
-    x, y = options.plane
-    if max(x, y) >= len(drawn.stability):
-        caption = f"Ellipses are kept for the first {len(drawn.stability)} coordinates only."
-        return Figure([plane_plot(result, sheet, (x, y), options)], caption=caption)
-    outlines = [
-        result.theta[row, [x, y]] + drawn.ellipse(row, x, y).T for row in range(len(result.samples))
-    ]
-    plot = plane_plot(result, sheet, (x, y), options, below=(broken_line(outlines),))
-    caption = (
-        f"95% ellipses from {drawn.rounds} redrawings of each sample's cells. They show counting "
-        "noise only: replicates also differ by staining and biology."
-    )
-    return Figure([plot], caption=caption)
 
 
 def axis_stability(result: SampleMap, drawn: Bootstrap, options: Parameters) -> Figure:

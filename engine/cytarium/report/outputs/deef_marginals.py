@@ -83,7 +83,7 @@ def change_plot(result: SampleMap, change: Array, markers: Sequence[int], title:
     marginal = result.support.marginal(change, markers)
     if len(markers) == 1:
         return _curve(result, marginal, markers[0], "Change in density", title)
-    colour = Gradient("% of cells per bin, lost or gained", _smoothed(100 * marginal), signed=True)
+    colour = Gradient("% of cells per bin", _smoothed(100 * marginal), signed=True)
     return _image(result, colour, markers, title)
 
 

@@ -22,9 +22,9 @@ from cytarium.report.outputs.deef_fit import Kept
 from cytarium.report.outputs.deef_map import Ordered, plane_plot
 from cytarium.report.outputs.deef_marginals import MarkerPair, density_plot, peak_of
 from cytarium.report.outputs.deef_style import (
+    Colours,
     PickedSample,
     Plane,
-    SampleColours,
     column_choices,
     picked_row,
     sample_table,
@@ -59,7 +59,7 @@ class DraggedPoint(Plane):
     dragged_y: float | None = Field(None, title="θ up", description="Where the point lies.")
 
 
-class DragOptions(MarkerPair, SampleColours, DraggedPoint):
+class DragOptions(MarkerPair, Colours, DraggedPoint):
     pass
 
 
@@ -126,8 +126,10 @@ def marker_time_course(result: SampleMap, sheet: Sheet, options: MedianOptions) 
             ]
             y = Axis(result.markers[marker], result.scales[marker].ticks(*limits), limits)
             plots.append(Plot(lines, Axis(options.order_by, ticks), y, title, legend=False))
-    plots[len(markers) - 1] = replace(plots[len(markers) - 1], legend=True)
-    return Figure(plots, len(markers), caption)
+    # The legend gets a column of its own, so that the two rows stay aligned.
+    keys = [Line(np.empty(0), np.empty(0), colour, each.name) for colour, each in enumerate(series)]
+    plots.insert(len(markers), Plot(keys, Axis(hidden=True), Axis(hidden=True)))
+    return Figure(plots, len(markers) + 1, caption)
 
 
 def playback(result: SampleMap, sheet: Sheet, options: PlaybackOptions) -> Figure:
@@ -161,7 +163,7 @@ def dragged(result: SampleMap, sheet: Sheet, options: DragOptions) -> Figure:
     x, y = options.plane
     theta = _dragged_theta(result, options)
     handle = Handle(("dragged_x", theta[x]), ("dragged_y", theta[y]))
-    plane = plane_plot(result, sheet, (x, y), options.changed(sample=None), above=(handle,))
+    plane = plane_plot(result, sheet, (x, y), options, above=(handle,))
     plane = replace(
         plane,
         x=replace(plane.x, limits=_drag_limits(result, x)),
@@ -221,7 +223,7 @@ def _frames(
         position = share * (len(track.theta) - 1)
         theta = interpolated(track.theta, position)
         here = Points(theta[:1], theta[1:2], 3, size=14)
-        plane = plane_plot(result, sheet, (0, 1), SampleColours(), (path,), (here,))
+        plane = plane_plot(result, sheet, (0, 1), Colours(), (path,), (here,))
         title = _position_text(column, track.values, position)
         density = density_plot(result, result.distribution(theta, k), markers, title, track.peak)
         caption = f"θ is interpolated between the measurements and rebuilt with K = {k}."
@@ -248,11 +250,11 @@ def _track(
 
 def _position_text(column: str, values: tuple[float | str, ...], position: float) -> str:
     if abs(position - round(position)) < 1e-9:
-        return f"{column} {text(values[round(position)])}"
+        return f"{column}: {text(values[round(position)])}"
     if isinstance(values[0], str):
         before, after = values[int(position) : int(position) + 2]
-        return f"{column} {before} to {after}, {position % 1:.0%} of the way"
-    return f"{column} {interpolated(np.array(values), position):.4g} (interpolated)"
+        return f"{column}: {before} to {after}, {position % 1:.0%} of the way"
+    return f"{column}: {interpolated(np.array(values), position):.4g} (interpolated)"
 
 
 def _drag_limits(result: SampleMap, coordinate: int) -> tuple[float, float]:

@@ -27,8 +27,12 @@ class PickedSample(Parameters):
     sample: str | None = Field(None, title="Sample", description="Or click a sample in a plot.")
 
 
-class SampleColours(PickedSample):
+class Colours(Parameters):
     colour_by: str = Field(NONE, title="Colour", description="The sheet column to colour by.")
+
+
+class SampleColours(Colours, PickedSample):
+    pass
 
 
 class SampleStyle(SampleColours):
@@ -86,7 +90,7 @@ def theta_axis(result: SampleMap, coordinate: int) -> Axis:
 
 
 def sample_points(
-    result: SampleMap, sheet: Sheet, x: Array, y: Array, options: SampleColours
+    result: SampleMap, sheet: Sheet, x: Array, y: Array, options: Colours
 ) -> list[Layer]:
     """A point per sample that can be picked, and a ring around the picked one."""
     table = sample_table(result, sheet)
@@ -98,10 +102,10 @@ def sample_points(
             _colours(table[options.colour_by]) if options.colour_by in table else 0,
             categories(table[shape_by]) if shape_by in table else None,
             labels=result.samples,
-            pick=Pick("sample", result.samples),
+            pick=Pick("sample", result.samples) if isinstance(options, PickedSample) else None,
         )
     ]
-    if options.sample in result.samples:
+    if isinstance(options, PickedSample) and options.sample in result.samples:
         picked = [picked_row(result, options)]
         layers.append(Points(x[picked], y[picked], ring=True))
     return layers
