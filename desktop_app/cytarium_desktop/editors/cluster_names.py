@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QHBoxLayout,
@@ -23,6 +24,7 @@ from cytarium.cells.clusters import Clusters
 from cytarium.progress import Progress
 from cytarium.report.catalogue import make, output_named
 from cytarium.report.output import Page
+from cytarium.report.palette import colour_of
 from cytarium.workflow.step import Mode
 from cytarium_desktop.editors.lasso import Lasso
 from cytarium_desktop.session import Session
@@ -31,7 +33,7 @@ from cytarium_desktop.text import plain_label, show_text, tooltip
 from cytarium_desktop.views.page_view import PageView
 
 NAME_COLUMN = 0
-NAME_WIDTH = 130
+NAME_WIDTH = 120
 MOST_SUBCLUSTERS = 50
 
 
@@ -113,6 +115,7 @@ class ClusterNames(SessionView):
         for column in (1, 2):
             self.table.resizeColumnToContents(column)
         show_text(self.notice, " ".join(clusters.notes))
+        self._follow_pick()
         self._enable_buttons()
 
     def _set_text(self, row: int, column: int, text: str) -> None:
@@ -122,6 +125,8 @@ class ClusterNames(SessionView):
             if column != NAME_COLUMN:
                 item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
             self.table.setItem(row, column, item)
+        if column == NAME_COLUMN:
+            item.setData(Qt.ItemDataRole.DecorationRole, QColor(colour_of(row)))
         item.setText(text)
         item.setToolTip(tooltip(text))
 
@@ -229,7 +234,7 @@ class ClusterNames(SessionView):
         splitter = QSplitter(childrenCollapsible=False)
         splitter.addWidget(left)
         splitter.addWidget(self.picture)
-        splitter.setSizes([850, 1150])
+        splitter.setSizes([1000, 1000])
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(splitter)

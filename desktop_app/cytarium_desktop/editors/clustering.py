@@ -3,4 +3,4 @@
 from cytarium_desktop.editor import Editor
 from cytarium_desktop.editors.cluster_names import ClusterNames
 
-EDITORS = (Editor("Clustering", "Name and merge", ("cells", "events"), ClusterNames, position=2),)
+EDITORS = (Editor("Clustering", "Name and merge", ("cells", "events"), ClusterNames, position=1),)

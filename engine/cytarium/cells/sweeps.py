@@ -69,7 +69,7 @@ def sweep_genes(
     for done, count in enumerate(counts):
         part = progress.part(done / len(counts), (done + 1) / len(counts))
         fits = scorer.fits(fit.parameters.changed(gene_count=count, k=k), part)
-        sweep = scorer.add(count, fits, k, f"Every fit is cut at K = {k}.")
+        sweep = scorer.add(count, fits, k, f"Every fit of the gene sweep is cut at K = {k}.")
         part(1, f"{count} genes", sweep)
     return sweep
 

@@ -151,11 +151,12 @@ OUTPUTS = (
 PAGES = (
     Page("Preprocessing", "Quality", (("quality",),)),
     Page("Clustering", "Clusters", (("embedding", "pacing", "heat_map"),)),
-    Page("Clustering", "Markers", (("dot_plot",), ("marker_genes", "cluster_medians"))),
+    Page("Clustering", "Markers", (("marker_genes", "cluster_medians"),)),
+    Page("Clustering", "Dot plot", (("dot_plot",),)),
     Page("Clustering", "Genes", (("gene",),)),
     Page("Clustering", "Factors", (("factor", "factor_loadings"),)),
     Page("Clustering", "Shares", (("shares",),)),
-    Page("Clustering", "Known labels", (("confusion",), ("agreement",))),
+    Page("Clustering", "Known labels", (("confusion",),)),
     Page("Clustering", "Methods", (("methods", "method_confusion"), ("comparison",))),
     Page("Clustering", "Sweeps", (("gene_sweep",), ("k_search",))),
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from cytarium.arrays import Integers, Mask
+from cytarium.arrays import Array, Mask
 from cytarium.cells.cell_fit import CellFit
 from cytarium.cells.cell_map import CellMap
 from cytarium.cells.clustering import METHOD_NAMES, PacingHistory
@@ -24,19 +24,22 @@ class FactorOption(Parameters):
 
 
 def quality_figure(quality: Quality, options: Parameters) -> Figure:
-    metrics, kept = quality.measured.metrics, quality.kept
-    plots = [_histogram(metric, kept, quality.limits) for metric in metrics if not metric.missing]
-    count = f"{kept.sum():,} of {len(kept):,} cells are kept. Drag the lines to set the limits."
-    caption = " ".join([count, *(metric.missing for metric in metrics if metric.missing)])
-    return Figure(plots, columns=1, caption=caption)
+    kept = quality.kept
+    plots, caption = [], [f"{kept.sum():,} of {len(kept):,} cells are kept."]
+    caption.append("Drag the lines to set the limits.")
+    for metric in quality.measured.metrics:
+        if metric.values is None:
+            caption.append(metric.missing)
+        else:
+            plots.append(_histogram(metric, metric.values, kept, quality.limits))
+    return Figure(plots, caption=" ".join(caption))
 
 
-def _histogram(metric: Metric, kept: Mask, limits: QualityLimits) -> Plot:
-    assert metric.values is not None
-    highest = max(float(metric.values.max()), 1)
+def _histogram(metric: Metric, values: Array, kept: Mask, limits: QualityLimits) -> Plot:
+    highest = max(float(values.max()), 1)
     # Whole-numbered bins, or some would hold one more possible count than others.
     width = np.ceil(highest / HISTOGRAM_BINS) if highest > 100 else highest / HISTOGRAM_BINS
-    bins = (metric.values // width).astype(np.intp)
+    bins = (values // width).astype(np.intp)
     everyone = np.bincount(bins)
     inside = np.bincount(bins[kept], minlength=len(everyone))
     middles = (np.arange(len(everyone)) + 0.5) * width
@@ -105,12 +108,12 @@ def factor_map(
 
 
 def factor_genes_figure(fit: CellFit, options: FactorOption) -> Figure:
-    best = _heaviest(fit, options.factor)
-    places = np.arange(len(best))
-    genes = Axis("Gene", ticks=list(enumerate(fit.clustering.genes[best].tolist())))
-    bars = Bars(places, fit.clustering.loadings[best, options.factor - 1])
-    plot = Plot([bars], genes, Axis("Loading"), f"Top genes of factor {options.factor}")
-    return Figure([plot], numbers=_genes_of(fit, options.factor))
+    table = _genes_of(fit, options.factor)
+    bars = Bars(np.arange(len(table)), table["excess"].to_numpy())
+    genes = Axis("Gene", ticks=list(enumerate(table["gene"])))
+    return Figure(
+        [Plot([bars], genes, Axis("Loading above that of the average factor"))], numbers=table
+    )
 
 
 def factor_genes_table(fit: CellFit, options: Parameters) -> pd.DataFrame:
@@ -118,17 +121,17 @@ def factor_genes_table(fit: CellFit, options: Parameters) -> pd.DataFrame:
     return pd.concat([_genes_of(fit, factor) for factor in factors], ignore_index=True)
 
 
-def _heaviest(fit: CellFit, factor: int) -> Integers:
-    return np.argsort(-fit.clustering.loadings[:, factor - 1], kind="stable")[:TOP_GENES]
-
-
 def _genes_of(fit: CellFit, factor: int) -> pd.DataFrame:
-    best = _heaviest(fit, factor)
+    """Ranked by excess, or every factor would list the genes that all cells express."""
+    loadings = fit.clustering.loadings[:, factor - 1]
+    excess = loadings - fit.clustering.loadings.mean(axis=1)
+    best = np.argsort(-excess, kind="stable")[:TOP_GENES]
     return pd.DataFrame(
         {
             "factor": factor,
             "rank": np.arange(1, len(best) + 1),
             "gene": fit.clustering.genes[best],
-            "loading": fit.clustering.loadings[best, factor - 1],
+            "loading": loadings[best],
+            "excess": excess[best],
         }
     )

@@ -76,7 +76,7 @@ def dot_plot(markers: MarkerGenes, options: DotOptions) -> Figure:
     means, shares = markers.means[:, genes], markers.expressing[:, genes]
     rows, columns = (places.ravel() for places in np.indices(means.shape))
     relative = means / np.maximum(means.max(axis=0), 1e-12)
-    widest = float(np.clip(min(600 / len(genes), 300 / count), 5, 20))
+    widest = float(np.clip(min(600 / len(genes), 300 / count), 5, 18))
     numbers = pd.DataFrame(
         {
             "cluster": np.array(markers.clusters)[rows],
@@ -88,7 +88,7 @@ def dot_plot(markers: MarkerGenes, options: DotOptions) -> Figure:
     dots = Points(
         columns,
         -rows,
-        Gradient("Mean level, relative to the highest", relative.ravel(), limits=(0, 1)),
+        Gradient("Relative mean level", relative.ravel(), limits=(0, 1)),
         size=widest * np.sqrt(shares.ravel()),
         labels=[f"{gene} in {cluster}: {share:.0%}" for cluster, gene, _, share in numbers.values],
         pick=Pick("gene", numbers["gene"].tolist()),
@@ -108,6 +108,7 @@ def dot_plot(markers: MarkerGenes, options: DotOptions) -> Figure:
         ),
     )
     caption = "A dot's area is the share of the cluster's cells that express the gene."
+    caption += " Its colour is their mean level, relative to the highest cluster's."
     return Figure([plot], caption=caption, numbers=numbers)
 
 

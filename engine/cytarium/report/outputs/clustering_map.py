@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from cytarium.arrays import Array, Mask
+from cytarium.arrays import Array
 from cytarium.cells.cell_map import EMBEDDING_NAMES, CellMap
 from cytarium.cells.clusters import Clusters
 from cytarium.cells.known_labels import MOST_LABELS, is_labelling
@@ -75,7 +75,10 @@ def map_plot(
     codes, names = clusters.codes[cell_map.rows], np.array(clusters.names)
     if np.any(codes < 0):
         raise CytariumError("The embedding is of other cells.", "Run the clustering again.")
-    layers: list[Layer] = [Points(x, y, colour, pick=Pick("cluster", names[codes]))]
+    # High values go on top, or a gene in few cells would hide under the rest.
+    order = np.argsort(colour.values) if isinstance(colour, Gradient) else np.arange(len(x))
+    pick = Pick("cluster", names[codes[order]])
+    layers: list[Layer] = [Points(x[order], y[order], _part_of(colour, order), pick=pick)]
     if picked is not None:
         own, size = names[codes] == picked, diameter_of(Points(x, y)) + 3
         layers.append(Points(x[own], y[own], _part_of(colour, own), size=size))
@@ -131,7 +134,7 @@ def _colour_of(name: str, trait: pd.Series) -> Categories | Gradient:
     return Categories(name, groups.codes, [str(group) for group in groups.categories])
 
 
-def _part_of(colour: Categories | Gradient, chosen: Mask) -> Categories | Gradient:
+def _part_of(colour: Categories | Gradient, chosen: Array) -> Categories | Gradient:
     if isinstance(colour, Categories):
         return replace(colour, codes=colour.codes[chosen])
     return replace(colour, values=colour.values[chosen], limits=limits_of(colour))

@@ -1,6 +1,7 @@
 """Scores of clusterings: against known labels, across methods, and across settings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from cytarium.errors import CytariumError
 from cytarium.parameters import Choices, Parameters
 from cytarium.report.figure import (
     Axis,
-    Bars,
     Figure,
     Gradient,
     Image,
@@ -104,14 +104,15 @@ def _confusion_figure(confusion: Confusion, reference: str, title: str) -> Figur
 def comparison_figure(comparison: Comparison, options: Parameters) -> Figure:
     table = comparison.table()
     methods = table["method"].tolist()
+    rows, pick = -np.arange(len(table)), Pick("shown_method", methods)
     layers: list[Layer] = []
     for place, score in enumerate(SCORES):
-        x, means = np.arange(len(table)) + 0.27 * (place - 1), table[score].to_numpy()
-        layers.append(
-            Bars(x, means, place, width=0.25, name=score, pick=Pick("shown_method", methods))
-        )
-        layers.append(_whiskers(x, means, table[f"{score} sd"].to_numpy(), None))
-    plot = Plot(layers, Axis("", list(enumerate(methods))), Axis("Score, mean ± sd"))
+        y, means = rows + 0.22 * (1 - place), table[score].to_numpy()
+        whiskers = _whiskers(y, means, table[f"{score} sd"].to_numpy(), place)
+        layers.append(replace(whiskers, x=whiskers.y, y=whiskers.x))
+        layers.append(Points(means, y, place, size=7, name=score, pick=pick))
+    names = Axis("Method", list(zip(rows, methods, strict=True)), (0.4 - len(rows), 0.6))
+    plot = Plot(layers, Axis("Score, mean ± sd"), names)
     caption = f"Against {comparison.reference}, with K = {comparison.k}."
     return Figure([plot], caption=caption, numbers=table)
 
@@ -143,6 +144,6 @@ def _curves(
     return Plot(layers, Axis(label, ticks), Axis("Score, mean ± sd"), title)
 
 
-def _whiskers(x: Array, means: Array, spreads: Array, colour: int | None) -> Line:
+def _whiskers(x: Array, means: Array, spreads: Array, colour: int) -> Line:
     ends = np.column_stack([means - spreads, means + spreads, np.full(len(x), np.nan)])
     return Line(np.repeat(x, 3), ends.ravel(), colour)

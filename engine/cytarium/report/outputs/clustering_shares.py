@@ -48,8 +48,9 @@ def share_figure(clusters: Clusters, sheet: Sheet, options: ShareOptions) -> Fig
         groups = pd.Categorical(sample_facts(clusters, sheet)[options.group_by])
         order = np.argsort(groups.codes, kind="stable")
         picked = options.cluster or clusters.names[0]
-        shares = percent[:, clusters.names.index(picked)]
-        plots.append(_by_group(samples, shares, groups, options.group_by, picked))
+        place = clusters.names.index(picked)
+        shares = percent[:, place]
+        plots.append(_by_group(samples, shares, groups, options.group_by, picked, place))
     heights = np.nan_to_num(percent[order])
     places, codes = (each.ravel() for each in np.indices(heights.shape))
     bars = Bars(
@@ -68,7 +69,7 @@ def share_figure(clusters: Clusters, sheet: Sheet, options: ShareOptions) -> Fig
 
 
 def _by_group(
-    samples: Array, shares: Float64, groups: pd.Categorical, title: str, cluster: str
+    samples: Array, shares: Float64, groups: pd.Categorical, title: str, cluster: str, colour: int
 ) -> Plot:
     shown = groups.notna() & ~np.isnan(shares)
     codes = groups.codes[shown]
@@ -79,8 +80,8 @@ def _by_group(
     points = Points(
         codes + offsets,
         shares[shown],
-        None,
-        size=8,
+        colour,
+        size=9,
         labels=samples[shown].tolist(),
         pick=Pick("sample", samples[shown].tolist()),
     )

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit
+from sklearn.metrics import adjusted_rand_score
+
+from known_cells import four_groups
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture
+def editor(user, tmp_path):
+    four_groups().write_h5ad(tmp_path / "cells.h5ad")
+    user.open(tmp_path / "cells.h5ad")
+    user.press(user.step("factors"), "Run")
+    user.enter(user.step("clusters").form, "k", "4")
+    return user.page("Clustering", "Name and merge")
+
+
+def result(user, step="clusters"):
+    return user.project.current_run(step).result
+
+
+def names(editor):
+    return [editor.table.item(row, 0).text() for row in range(editor.table.rowCount())]
+
+
+def select(user, editor, *rows):
+    for place, row in enumerate(rows):
+        held = Qt.KeyboardModifier.ControlModifier if place else Qt.KeyboardModifier.NoModifier
+        at = editor.table.visualItemRect(editor.table.item(row, 1)).center()
+        user.qtbot.mouseClick(editor.table.viewport(), LEFT, held, at)
+        user.settle()
+
+
+def rename(user, editor, row, name):
+    select(user, editor, row)
+    user.click(editor.rename_button)
+    line = next(line for line in editor.table.findChildren(QLineEdit) if line.isVisible())
+    user.qtbot.keyClicks(line, name)
+    user.qtbot.keyClick(line, Qt.Key.Key_Return)
+    user.settle()
+
+
+def test_naming_merging_undoing_and_changing_k(user, editor):
+    sizes = result(user).sizes
+    rename(user, editor, 1, "<b>T & B</b>")
+    assert names(editor) == ["1", "<b>T & B</b>", "3", "4"]
+    rename(user, editor, 0, "<b>T & B</b>")
+    assert "already" in user.errors()[0]
+    assert names(editor)[0] == "1"
+
+    select(user, editor, 1, 3)
+    user.click(editor.merge_button)
+    assert names(editor) == ["1", "<b>T & B</b>", "3"]
+    assert result(user).sizes[1] == sizes[1] + sizes[3]
+    assert result(user, "marker_genes").clusters == tuple(names(editor))
+
+    user.enter(user.step("clusters").form, "k", "1")
+    assert names(editor) == ["1"] and "not applied" in editor.notice.text()
+    user.menu("Edit", "Undo")
+    user.menu("Edit", "Undo")
+    assert names(editor) == ["1", "<b>T & B</b>", "3", "4"] and not editor.notice.isVisible()
+    user.click(editor.reset_button)
+    assert names(editor) == ["1", "2", "3", "4"]
+
+
+def test_the_lasso_makes_a_cluster_of_the_cells_inside_it(user, editor):
+    view = editor.picture.panes["embedding"].figure_view
+    x, y = result(user, "embedding").positions.T
+    left, right, bottom, top = x.min() - 0.2, np.median(x), y.min() - 0.2, y.max() + 0.2
+    outline = (left, bottom), (right, bottom), (right, top), (left, top)
+    corners = [user.position(view, *corner) for corner in outline]
+    pixel = view.plots[0].vb.viewPixelSize()[0]
+    user.click(editor.lasso_button)
+    user.qtbot.mousePress(view.viewport(), LEFT, pos=corners[0])
+    for corner in corners[1:]:
+        user.qtbot.mouseMove(view.viewport(), corner)
+    user.qtbot.mouseRelease(view.viewport(), LEFT, pos=corners[-1])
+    user.settle()
+    clear = np.abs(x - right) > 2 * pixel
+    np.testing.assert_array_equal((result(user).labels == 5)[clear], (x < right)[clear])
+    assert names(editor)[-1] == "5" and not editor.lasso_button.isChecked()
+
+
+def test_reclustering_parts_what_was_merged(user, editor):
+    before = result(user).labels
+    select(user, editor, 0, 2)
+    user.click(editor.merge_button)
+    select(user, editor, 0)
+    user.qtbot.keyClick(editor.subclusters, Qt.Key.Key_Up)
+    user.click(editor.recluster_button)
+    assert names(editor) == ["2", "4", "5", "6"]
+    assert adjusted_rand_score(before, result(user).labels) > 0.98
+
+
+def test_a_fit_that_is_out_of_date_cannot_be_edited(user, editor):
+    user.enter(user.step("factors").form, "gene_count", "100")
+    assert names(editor) == [] and not editor.lasso_button.isEnabled()

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+from cytarium.cells.edits import CutParameters, apply_edits, lasso, merge, rename
+from cytarium.errors import CytariumError
+from cytarium.io.h5ad import expression_from_anndata
+from known_cells import clusters_of, four_groups
+
+THREE = [1, 1, 1, 1, 2, 2, 2, 3, 3, 0]
+
+
+def edited(clusters, *makers):
+    edits = []
+    for make in makers:
+        edits.append(make(apply_edits(clusters, edits)))
+    return edits
+
+
+def names_of_cells(clusters):
+    return clusters.table()["cluster"].cat.add_categories("").fillna("").tolist()
+
+
+def test_edits_build_on_each_other_and_survive_json():
+    clusters = clusters_of(THREE)
+    edits = edited(
+        clusters,
+        lambda now: rename(now, 3, "B"),
+        lambda now: merge(now, [2, "B"]),
+        lambda now: lasso(now, [0, 8, 9]),
+        lambda now: rename(now, 3, "odd"),
+    )
+    saved = CutParameters.model_validate_json(CutParameters(edits=edits).model_dump_json())
+    result = apply_edits(clusters, saved.edits)
+    assert names_of_cells(result) == ["odd", "1", "1", "1", "B", "B", "B", "B", "odd", ""]
+    assert result.sizes.tolist() == [3, 4, 2]
+    assert result.notes == ()
+    assert clusters.labels.tolist() == THREE
+
+
+def test_a_name_follows_its_cells_to_another_number():
+    edit = rename(clusters_of(THREE), 2, "T")
+    result = apply_edits(clusters_of([2, 2, 3, 3, 1, 1, 1, 4, 4, 0]), [edit])
+    assert result.names == ("T", "2", "3", "4")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda c: rename(c, 1, "T"), lambda c: merge(c, [1, 3]), lambda c: lasso(c, [0, 7])],
+    ids=["rename", "merge", "lasso"],
+)
+def test_an_edit_waits_with_a_note_while_its_cluster_differs_by_one_cell(make):
+    edit = make(clusters_of(THREE))
+    other = clusters_of([1, 1, 1, 2, 2, 2, 2, 3, 3, 0])
+    result = apply_edits(other, [edit])
+    assert names_of_cells(result) == names_of_cells(other)
+    assert edit.description in result.notes[0]
+
+
+def test_an_edit_does_not_apply_to_the_same_rows_of_other_cells():
+    edit = rename(clusters_of(THREE), 1, "T")
+    others = expression_from_anndata(four_groups()[10:20].copy())
+    assert apply_edits(clusters_of(THREE, others), [edit]).names == ("1", "2", "3")
+
+
+def test_a_cluster_that_a_lasso_empties_is_gone():
+    clusters = clusters_of(THREE)
+    result = apply_edits(clusters, [lasso(clusters, np.arange(4, 8))])
+    assert dict(zip(result.names, result.sizes, strict=True)) == {"1": 4, "3": 1, "4": 4}
+
+
+def test_names_given_apart_stay_distinct_when_they_meet():
+    clusters = clusters_of(THREE)
+    result = apply_edits(clusters, [rename(clusters, 1, "T"), rename(clusters, 2, "T")])
+    assert result.names == ("T", "T (2)", "3")
+
+
+def test_an_empty_name_restores_the_number():
+    clusters = clusters_of(THREE)
+    edits = edited(clusters, lambda now: rename(now, 1, "T"), lambda now: rename(now, "T", " "))
+    assert apply_edits(clusters, edits).names == ("1", "2", "3")
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda c: rename(c, 2, "T"), "called T already"),
+        (lambda c: rename(c, 2, "7"), "mistaken for a cluster number"),
+        (lambda c: rename(c, 9, "B"), "no cluster 9"),
+        (lambda c: merge(c, [1, "T"]), "two clusters or more"),
+        (lambda c: lasso(c, [9]), "holds no cells"),
+    ],
+)
+def test_edits_that_make_no_sense_are_refused(make, words):
+    clusters = clusters_of(THREE)
+    with pytest.raises(CytariumError, match=words):
+        make(apply_edits(clusters, [rename(clusters, 1, "T")]))

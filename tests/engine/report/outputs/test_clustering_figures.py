@@ -1,0 +1,77 @@
+import anndata
+import numpy as np
+import pytest
+
+import cytarium
+from cytarium.cells.edits import rename
+from known_cells import four_groups
+
+
+@pytest.fixture(scope="module")
+def cells():
+    cells = four_groups()
+    cells.obs["cluster"] = np.arange(300) % 2
+    cells.obs["dose/ml"] = cells.obs["cluster"].astype("Int64").mask(np.arange(300) == 0)
+    return cells
+
+
+@pytest.fixture(scope="module")
+def analysis(cells):
+    analysis = cytarium.Analysis(cells)
+    clusters = analysis.run("clusters", k=4, min_counts=3000)
+    analysis.set("clusters", edits=[rename(clusters, 2, "T/NK $a$")])
+    return analysis
+
+
+@pytest.fixture(scope="module")
+def kept(cells):
+    """The cells that pass the limit, log-normalised."""
+    kept = cells[np.asarray(cells.X.sum(axis=1)).ravel() >= 3000].copy()
+    kept.layers["counts"] = counts = kept.X.toarray()
+    kept.X = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+    assert 200 < len(kept) < 290
+    return kept
+
+
+def test_the_h5ad_meets_what_cellxgene_asks_and_loses_no_column(analysis, kept, tmp_path):
+    analysis.export("clustered_cells", tmp_path / "cells.h5ad")
+    found = anndata.read_h5ad(tmp_path / "cells.h5ad")
+    assert found.obs_names.equals(kept.obs_names) and found.var_names.equals(kept.var_names)
+    assert found.X.dtype == np.float32
+    np.testing.assert_allclose(found.X.toarray(), kept.X, rtol=1e-5)
+    np.testing.assert_array_equal(found.layers["counts"].toarray(), kept.layers["counts"])
+    assert found.obsm["X_umap"].shape == (len(kept), 2) and np.isfinite(found.obsm["X_umap"]).all()
+    assert found.obs["cluster"].tolist() == analysis.table("clusters")["cluster"].dropna().tolist()
+    assert len(found.uns["cluster_colors"]) == len(found.obs["cluster"].cat.categories)
+    assert found.obs["cluster_input"].tolist() == kept.obs["cluster"].tolist()
+    assert found.obs["dose_ml"].dtype == np.float64
+    assert {"sample", "condition", "group"} <= set(found.obs)
+
+
+def test_the_dot_plot_and_the_gene_picture_show_the_genes_levels(analysis, kept):
+    names = analysis.table("clusters")["cluster"].dropna().to_numpy()
+    levels = kept.X[:, kept.var_names.get_loc("Sim30")]
+    dots = analysis.table("dot_plot", dot_genes=("Sim30", "Sim31")).set_index(["cluster", "gene"])
+    own = levels[names == "T/NK $a$"]
+    expected = own.mean(), np.mean(own > 0)
+    assert tuple(dots.loc["T/NK $a$", "Sim30"]) == pytest.approx(expected, rel=1e-5)
+    np.testing.assert_allclose(analysis.table("gene", gene="Sim30")["Sim30"], levels, rtol=1e-5)
+
+
+def test_a_factors_top_genes_are_high_in_the_cells_that_load_on_it(analysis, kept):
+    weights = analysis.table("factor", factor=2)["Factor 2"]
+    genes = analysis.table("factor_genes").query("factor == 2")["gene"]
+    assert np.corrcoef(weights, kept[:, genes.tolist()].X.sum(axis=1))[0, 1] > 0.5
+
+
+def test_shares_are_of_each_samples_clustered_cells(analysis):
+    shares = analysis.table("cluster_shares").set_index(["sample", "cluster"])["percent"]
+    by_sample = analysis.table("clusters").groupby("sample", observed=True)["cluster"]
+    assert shares.to_dict() == pytest.approx((100 * by_sample.value_counts(True)).to_dict())
+
+
+@pytest.mark.parametrize("colour", ["Confidence", "Admission stage", "condition", "dose/ml"])
+def test_the_embedding_is_drawn_in_any_colouring_with_names_as_text(analysis, colour, tmp_path):
+    analysis.export("embedding", tmp_path / "a.svg", colour_cells_by=colour, cluster="T/NK $a$")
+    picture = (tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert f">{colour}<" in picture and ">T/NK $a$<" in picture
