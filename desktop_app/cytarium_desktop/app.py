@@ -21,20 +21,25 @@ WINDOW_SIZE = QSize(1400, 860)
 def main() -> int:
     parser = argparse.ArgumentParser(prog="cytarium-desktop", description="Open Cytarium's window.")
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="data or a project")
-    paths = parser.parse_args().paths
+    parser.add_argument("--self-test", action="store_true", help="try the window out, and quit")
+    arguments = parser.parse_args()
     home().mkdir(parents=True, exist_ok=True)
     log = RotatingFileHandler(home() / "cytarium.log", "a", 2**20, 1, "utf-8", delay=True)
     logging.basicConfig(handlers=[log], format="%(asctime)s %(name)s %(message)s")
 
     application = QApplication(sys.argv[:1])
     set_up(application)
+    if arguments.self_test:
+        from cytarium_desktop.self_test import self_test
+
+        return self_test()
     window = MainWindow()
     sys.excepthook = lambda _, error, __: window.show_error(error)
     room = application.primaryScreen().availableSize()
     window.resize(WINDOW_SIZE.boundedTo(room))
     window.show() if WINDOW_SIZE.boundedTo(room) == WINDOW_SIZE else window.showMaximized()
-    if paths:
-        window.open_paths(paths)
+    if arguments.paths:
+        window.open_paths(arguments.paths)
     return application.exec()
 
 
