@@ -50,8 +50,8 @@ def mixtures() -> TheoreticalSet:
 
 
 def exponentials() -> TheoreticalSet:
-    """101 exponential distributions with rates from 1 to 5."""
-    rate = np.linspace(1, 5, 101)
+    """81 exponential distributions with rates from 1 to 5."""
+    rate = np.linspace(1, 5, 81)
     x = np.linspace(0, 6, POINTS)
     products = np.outer(rate, rate) / np.add.outer(rate, rate)
     return TheoreticalSet(x, _normalised(np.exp(-np.outer(rate, x))), products, {"rate": rate})

@@ -181,7 +181,7 @@ STEPS: tuple[Step, ...] = (
 )
 
 
-def _theory_example(family: Family, title: str, description: str, colour_by: str) -> Example:
+def _theory_example(family: Family, title: str, description: str, parameter: str) -> Example:
     return Example(
         name=family,
         title=title,
@@ -190,7 +190,7 @@ def _theory_example(family: Family, title: str, description: str, colour_by: str
         simulated=False,
         write=None,
         settings={"deef": {"family": family}},
-        display={"colour_by": colour_by},
+        display={"colour_by": parameter, "order_by": parameter},
         runs=("deef",),
     )
 
@@ -222,7 +222,7 @@ EXAMPLES: tuple[Example, ...] = (
     _theory_example(
         "exponentials",
         "Exponential distributions",
-        "Theory: 101 distributions with one parameter, which lie along one curve.",
+        "Theory: 81 distributions with one parameter, which lie along one curve.",
         "rate",
     ),
 )
