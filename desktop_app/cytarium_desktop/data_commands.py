@@ -20,7 +20,9 @@ def add_files(session: Session, paths: Sequence[Path], then_run: str | None = No
     project = session.project
 
     def added(larger: Project) -> None:
-        now = replace(session.project, files=larger.files, simulated=larger.simulated)
+        now = replace(
+            session.project, files=larger.files, simulated=larger.simulated, notes=larger.notes
+        )
         session.edit("Add data", now)
         if then_run:
             session.run(then_run)

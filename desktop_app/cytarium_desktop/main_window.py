@@ -9,19 +9,24 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from cytarium_desktop import dialogs
 from cytarium_desktop.activity import Activity
-from cytarium_desktop.jobs import Task, cancel_tasks, wait_for_cancelled
+from cytarium_desktop.jobs import Task, Work, cancel_tasks, wait_for_cancelled
+from cytarium_desktop.menus import NEED_A_PROJECT, make_menus
 from cytarium_desktop.recent import RecentMenu
 from cytarium_desktop.start_page import StartPage
+from cytarium_desktop.teaching.lesson import Lesson
 
 if TYPE_CHECKING:
     from cytarium_desktop.opening import Opened
     from cytarium_desktop.session import Session
+    from cytarium_desktop.teaching.lesson_bar import LessonBar
     from cytarium_desktop.workspace import Workspace
+
+Then = Callable[[], object] | None
 
 
 class MainWindow(QMainWindow):
@@ -29,22 +34,28 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.session: Session | None = None
         self.workspace: Workspace | None = None
-        self.setWindowTitle("Cytarium")
+        self.lesson_bar: LessonBar | None = None
         self.setAcceptDrops(True)
         self.start_page = StartPage()
         self.start_page.folder_button.clicked.connect(self._choose_folder)
         self.start_page.files_button.clicked.connect(self._choose_files)
         self.start_page.example_chosen.connect(self.open_example)
-        self._centre = QStackedWidget()
-        self._centre.addWidget(self.start_page)
-        self.setCentralWidget(self._centre)
+        self.start_page.lesson_chosen.connect(self.begin_lesson)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.start_page)
+        self.setCentralWidget(QWidget())
+        self._centre = QVBoxLayout(self.centralWidget())
+        self._centre.setContentsMargins(0, 0, 0, 0)
+        self._centre.addWidget(self._pages, 1)
         self.activity = Activity()
         self.statusBar().addWidget(self.activity, 1)
         self.toolbar = self.addToolBar("Toolbar")
+        self.toolbar.setObjectName("Toolbar")
         self.toolbar.setMovable(False)
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
-        self._make_menus()
+        self.recent = RecentMenu(self, lambda path: self.open_paths([path]))
+        self.menus = make_menus(self)
         self._show_session()
 
         self._opening = Task(self)
@@ -55,17 +66,49 @@ class MainWindow(QMainWindow):
         self._loading.start(lambda _: _engine(), self._engine_loaded)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
-        def opened(result: Opened) -> None:
-            self._opened(result)
-            if len(paths) == 1:
-                self.recent.remember(paths[0])
+        remember = (lambda: self.recent.remember(paths[0])) if len(paths) == 1 else None
+        self._open(lambda progress: _engine().open_paths(paths, progress), remember)
 
-        self._opening.start(
-            lambda progress: _engine().open_paths(paths, progress), opened, "Opening"
-        )
+    def open_example(self, name: str, then: Then = None, *, within_lesson: bool = False) -> None:
+        self._open(lambda _: _engine().open_example(name, run=then is None), then, within_lesson)
 
-    def open_example(self, name: str) -> None:
-        self._opening.start(lambda _: _engine().open_example(name), self._opened, "Opening")
+    def close_project(self, then: Then = None, within_lesson: bool = False) -> None:
+        """Asks about unsaved work first, and calls `then` only if the project does close."""
+
+        def close() -> None:
+            if self.session is not None and self.workspace is not None:
+                self.workspace.take_down()
+                self.session.close()
+                self.session.deleteLater()
+            self.session = self.workspace = None
+            if not within_lesson:
+                self.end_lesson()
+            self._pages.setCurrentWidget(self.start_page)
+            self._show_session()
+            if then is not None:
+                then()
+
+        if self.session is None:
+            close()
+        else:
+            from cytarium_desktop.saving import when_safe
+
+            when_safe(self, self.session, close)
+
+    def begin_lesson(self, lesson: Lesson) -> None:
+        def begin() -> None:
+            from cytarium_desktop.teaching.lesson_bar import LessonBar
+
+            self.lesson_bar = LessonBar(self, lesson)
+            self._centre.insertWidget(0, self.lesson_bar)
+            self.lesson_bar.begin()
+
+        self.open_example(lesson.stages[0].example, begin)
+
+    def end_lesson(self) -> None:
+        if self.lesson_bar is not None:
+            self.lesson_bar.end()
+        self.lesson_bar = None
 
     def show_error(self, error: BaseException) -> None:
         dialogs.show_error(self, error)
@@ -73,17 +116,14 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.session is not None and self.session.modified:
             event.ignore()
-            self._leave_session(self.close_soon)
+            # Qt ignores a close that is asked for while it handles one.
+            self.close_project(lambda: QTimer.singleShot(0, self, self.close))
             return
         self.hide()
-        self._leave_session(lambda: None)
+        self.close_project()
         cancel_tasks(self)
         wait_for_cancelled()
         event.accept()
-
-    def close_soon(self) -> None:
-        # Qt ignores a close that is asked for while it handles one.
-        QTimer.singleShot(0, self, self.close)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
@@ -100,32 +140,19 @@ class MainWindow(QMainWindow):
 
     def _engine_loaded(self, engine: ModuleType) -> None:
         self.start_page.show_examples(engine.EXAMPLES.values())
-        for name, button in self.start_page.example_buttons.items():
-            self._examples.addAction(button.text(), button.click).setObjectName(name)
-        crashed = engine.Recovery.abandoned()
-        for older in crashed[1:]:
-            older.release()
-        if not crashed:
-            return
-        question = (
-            "Cytarium ended unexpectedly with unsaved work, "
-            f"last changed on {crashed[0].written:%d %B %Y at %H:%M}."
-        )
-        answer = dialogs.ask(self, question, ["Recover it", "Discard it", "Ask next time"])
-        if answer == "Recover it":
-            self._opening.start(
-                lambda progress: engine.open_recovered(crashed[0], progress),
-                self._opened,
-                "Recovering",
-            )
-        else:
-            crashed[0].discard() if answer == "Discard it" else crashed[0].release()
+        for button in self.start_page.example_buttons.values():
+            self.menus["Examples"].addAction(button.text(), button.click)
+        if recovery := engine.offer_recovery(self):
+            self._open(lambda progress: engine.open_recovered(recovery, progress))
 
-    def _opened(self, opened: Opened) -> None:
-        # Only now, so that an open that fails leaves the present project as it is.
-        self._leave_session(lambda: self._enter_session(opened))
+    def _open(self, work: Work, then: Then = None, within_lesson: bool = False) -> None:
+        def opened(result: Opened) -> None:
+            # Only now, so that an open that fails leaves the present project as it is.
+            self.close_project(lambda: self._enter_session(result, then), within_lesson)
 
-    def _enter_session(self, opened: Opened) -> None:
+        self._opening.start(work, opened, "Opening")
+
+    def _enter_session(self, opened: Opened, then: Then) -> None:
         from cytarium_desktop.data_commands import offer_to_locate
         from cytarium_desktop.project_menus import ProjectMenus
         from cytarium_desktop.session import Session
@@ -138,48 +165,22 @@ class MainWindow(QMainWindow):
         session.task_started.connect(self.activity.watch)
         self.activity.watch(session.scheduler.task, session.scheduler.cancel)
         ProjectMenus(self, session, self.menus, self.toolbar)
-        self.workspace = workspace = Workspace(self, self.toolbar, session)
-        self.menus["View"].addActions(
-            [dock.toggleViewAction() for dock in workspace.docks.values()]
-        )
-        self.menus["View"].addAction("Reset the layout", workspace.reset_layout).setParent(
-            workspace
-        )
-        with_results = [*opened.runs, *(run.step for run in reversed(opened.project.runs))]
-        if with_results:
-            workspace.show_group(opened.project.steps[with_results[0]].dock)
-        self._centre.addWidget(workspace)
-        self._centre.setCurrentWidget(workspace)
+        self.workspace = Workspace(self, self.toolbar, self.menus["View"], session)
+        if with_results := [*opened.runs, *(run.step for run in reversed(opened.project.runs))]:
+            self.workspace.show_group(opened.project.steps[with_results[0]].dock)
+        self._pages.addWidget(self.workspace)
+        self._pages.setCurrentWidget(self.workspace)
         self._show_session()
         for step in opened.runs:
             session.run(step)
-        offer_to_locate(self, session)
-
-    def _leave_session(self, then: Callable[[], object]) -> None:
-        def leave() -> None:
-            if self.session is not None and self.workspace is not None:
-                self.workspace.take_down()
-                for owner in (self.workspace, *self.workspace.docks.values()):
-                    cancel_tasks(owner)
-                self.session.close()
-                self.session.deleteLater()
-            self.session = self.workspace = None
-            self._centre.setCurrentWidget(self.start_page)
-            self._show_session()
+        if then is not None:
             then()
-
-        if self.session is None:
-            leave()
-        else:
-            from cytarium_desktop.saving import when_safe
-
-            when_safe(self, self.session, leave)
+        offer_to_locate(self, session)
 
     def _show_session(self) -> None:
         session = self.session
         self.toolbar.setVisible(session is not None)
-        self._close_action.setEnabled(session is not None)
-        for name in ("Edit", "Export", "View"):
+        for name in NEED_A_PROJECT:
             self.menus[name].setEnabled(session is not None)
         title = "Cytarium[*]"
         if session is not None:
@@ -187,21 +188,6 @@ class MainWindow(QMainWindow):
             title = f"{session.title}{' (simulated)' if unsaid else ''}[*] – Cytarium"
         self.setWindowTitle(title)
         self.setWindowModified(session is not None and session.modified)
-
-    def _make_menus(self) -> None:
-        titles = {"File": "&File", "Edit": "&Edit", "Export": "E&xport", "View": "&View"}
-        self.menus: dict[str, QMenu] = {n: self.menuBar().addMenu(t) for n, t in titles.items()}
-        file, keys = self.menus["File"], QKeySequence.StandardKey
-        file.addAction("Open a &folder…", self._choose_folder).setShortcut("Ctrl+Shift+O")
-        file.addAction("&Open files or a project…", self._choose_files).setShortcuts(keys.Open)
-        self.recent = RecentMenu(self, lambda path: self.open_paths([path]))
-        file.addMenu(self.recent)
-        self._examples = file.addMenu("Open an e&xample")
-        file.addSeparator()
-        file.addSeparator()
-        self._close_action = file.addAction("&Close", lambda: self._leave_session(lambda: None))
-        self._close_action.setShortcuts(keys.Close)
-        file.addAction("&Quit", self.close).setShortcuts(keys.Quit)
 
     def _choose_folder(self) -> None:
         if folder := dialogs.choose_folder(self, "Open a folder of data"):

@@ -1,8 +1,10 @@
-"""The work of opening something, done in a job. Importing this loads the engine."""
+"""Opening data, projects, examples and recovered work. Importing this loads the engine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
 
 from cytarium.errors import CytariumError
 from cytarium.progress import Progress
@@ -15,6 +17,7 @@ from cytarium.workflow.project import Project
 from cytarium.workflow.project_file import Saved, is_project_file, load_project
 from cytarium.workflow.recipe import is_recipe_file, read_recipe
 from cytarium.workflow.recovery import Recovery
+from cytarium_desktop import dialogs
 
 
 @dataclass(frozen=True)
@@ -44,16 +47,35 @@ def open_paths(paths: Sequence[Path], progress: Progress) -> Opened:
     for path in filter(is_recipe_file, paths):
         recipe = read_recipe(path)
         project, runs = recipe.applied_to(project), list(recipe.steps)
-    if project.kind == "events":
-        # In the window a bad file is listed as failed and the rest go on.
-        project = project.changed("cohort", skip_bad_files=True)
+    # In the window a bad file is listed as failed and the rest go on.
+    project = project.changed(
+        "cohort" if project.kind == "events" else "matrix", skip_bad_files=True
+    )
     first = data[0].absolute()
     return Opened(project, first.stem if len(data) == 1 else first.parent.name, runs=runs)
 
 
-def open_example(name: str) -> Opened:
+def open_example(name: str, run: bool) -> Opened:
     example = EXAMPLES[name]
-    return Opened(example_project(example), example.title, runs=example.runs)
+    return Opened(example_project(example), example.title, runs=example.runs if run else ())
+
+
+def offer_recovery(parent: QWidget) -> Recovery | None:
+    """Ask about the newest work that a crash left. Older work is offered at later starts."""
+    crashed = Recovery.abandoned()
+    for older in crashed[1:]:
+        older.release()
+    if not crashed:
+        return None
+    question = (
+        "Cytarium ended unexpectedly with unsaved work, "
+        f"last changed on {crashed[0].written:%d %B %Y at %H:%M}."
+    )
+    answer = dialogs.ask(parent, question, ["Recover it", "Discard it", "Ask next time"])
+    if answer == "Recover it":
+        return crashed[0]
+    crashed[0].discard() if answer == "Discard it" else crashed[0].release()
+    return None
 
 
 def open_recovered(recovery: Recovery, progress: Progress) -> Opened:

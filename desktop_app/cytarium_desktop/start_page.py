@@ -17,16 +17,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from cytarium_desktop.teaching.lesson import read_lessons
 from cytarium_desktop.text import menu_text, plain_label
 
 if TYPE_CHECKING:
     from cytarium.workflow.example import Example
 
-WIDTH = 900
+WIDTH = 1100
 
 
 class StartPage(QScrollArea):
     example_chosen = Signal(str)
+    lesson_chosen = Signal(object)
 
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
@@ -35,6 +37,7 @@ class StartPage(QScrollArea):
         self.folder_button.setProperty("role", "primary")
         self.files_button = QPushButton("Open files or a project…")
         self.example_buttons: dict[str, QCommandLinkButton] = {}
+        self.lesson_buttons: dict[str, QPushButton] = {}
         self._examples = QGridLayout()
 
         drop_zone = QFrame()
@@ -64,6 +67,13 @@ class StartPage(QScrollArea):
         layout.addWidget(drop_zone)
         layout.addWidget(plain_label("Or try an example", "heading"))
         layout.addLayout(self._examples)
+        layout.addWidget(plain_label("Or take a short lesson", "heading"))
+        lessons = QHBoxLayout()
+        for lesson in read_lessons():
+            button = self.lesson_buttons[lesson.title] = QPushButton(lesson.title)
+            button.clicked.connect(lambda _=False, lesson=lesson: self.lesson_chosen.emit(lesson))
+            lessons.addWidget(button)
+        layout.addLayout(lessons)
         layout.addStretch()
         centred = QWidget()
         QHBoxLayout(centred).addWidget(column)
@@ -76,4 +86,4 @@ class StartPage(QScrollArea):
                 lambda _=False, name=example.name: self.example_chosen.emit(name)
             )
             self.example_buttons[example.name] = button
-            self._examples.addWidget(button, *divmod(index, 2))
+            self._examples.addWidget(button, *divmod(index, 3))

@@ -1,12 +1,16 @@
 """What the window holds while a project is open: the docks and the pages."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QToolBar, QWidget
+from typing import cast
 
-from cytarium.workflow.step import Step
+from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QStackedWidget, QToolBar, QWidget
+
+from cytarium.workflow.step import Mode, Step
 from cytarium_desktop.docks.runs_dock import RunsDock
+from cytarium_desktop.docks.step_panel import StepPanel
 from cytarium_desktop.docks.steps_dock import StepsDock
+from cytarium_desktop.jobs import cancel_tasks
 from cytarium_desktop.session import Session
 from cytarium_desktop.views.page_tabs import PageTabs
 
@@ -17,11 +21,15 @@ DOCK_WIDTH = 330
 class Workspace(QStackedWidget):
     """Choosing a group on the toolbar, or raising its dock, shows both its dock and its pages."""
 
-    def __init__(self, window: QMainWindow, toolbar: QToolBar, session: Session) -> None:
+    def __init__(
+        self, window: QMainWindow, toolbar: QToolBar, menu: QMenu, session: Session
+    ) -> None:
         super().__init__()
         self._window = window
         self.docks: dict[str, QDockWidget] = {}
         self.tabs: dict[str, PageTabs] = {}
+        self._steps: dict[str, StepsDock] = {}
+        self._layout_key = f"layout/{session.project.kind}"
         self.group_actions = QActionGroup(self)
         for group in GROUPS:
             steps = [step for step in session.project.steps.values() if _in_dock(step, group)]
@@ -29,15 +37,32 @@ class Workspace(QStackedWidget):
             if steps and tabs.count():
                 self.tabs[group] = tabs
                 self.addWidget(tabs)
-                self._add_dock(group, StepsDock(session, steps))
+                self._steps[group] = StepsDock(session, steps)
+                self._add_dock(group, self._steps[group])
                 action = self.group_actions.addAction(group)
                 action.setCheckable(True)
                 action.setShortcut(f"Ctrl+{len(self.tabs)}")
                 action.triggered.connect(lambda _=False, group=group: self.show_group(group))
         self._add_dock("Runs", RunsDock(session))
         toolbar.addActions(self.group_actions.actions())
+        menu.addActions([dock.toggleViewAction() for dock in self.docks.values()])
+        menu.addAction("Reset the layout", self.reset_layout).setParent(self)
         window.tabifiedDockWidgetActivated.connect(self._dock_raised)
         self.reset_layout()
+        if remembered := QSettings().value(self._layout_key):
+            window.restoreState(cast(QByteArray, remembered))
+            self.show_group(next(iter(self.tabs)))
+
+    def panel(self, step: str) -> StepPanel:
+        return self._dock_of(step).panels[step]
+
+    def reveal(self, step: str, field: str | None = None) -> None:
+        """Unfold a step in its dock, and bring it or one of its fields into view."""
+        dock, panel = self._dock_of(step), self.panel(step)
+        dock.folds[step].button.setChecked(True)
+        panel.reveal(field)
+        wanted = panel.row(field) if field else panel.run_button
+        QTimer.singleShot(0, dock, lambda: dock.ensureWidgetVisible(wanted))
 
     def show_group(self, group: str) -> None:
         self.setCurrentWidget(self.tabs[group])
@@ -58,14 +83,19 @@ class Workspace(QStackedWidget):
         self.show_group(list(self.tabs)[self.currentIndex()])
 
     def take_down(self) -> None:
+        QSettings().setValue(self._layout_key, self._window.saveState())
         self._window.tabifiedDockWidgetActivated.disconnect(self._dock_raised)
         for widget in (*self.docks.values(), self):
+            cancel_tasks(widget)
             widget.hide()
             widget.deleteLater()
         for dock in self.docks.values():
             self._window.removeDockWidget(dock)
         for action in self.group_actions.actions():
             action.setVisible(False)
+
+    def _dock_of(self, step: str) -> StepsDock:
+        return next(dock for dock in self._steps.values() if step in dock.panels)
 
     def _add_dock(self, title: str, content: QWidget) -> None:
         dock = self.docks[title] = QDockWidget(title, self._window)
@@ -79,4 +109,5 @@ class Workspace(QStackedWidget):
 
 
 def _in_dock(step: Step, dock: str) -> bool:
-    return step.dock == dock and bool(step.stored or step.imports or step.parameters.plain_fields())
+    has_a_button = step.imports or step.mode in (Mode.REQUESTED, Mode.LIVE)
+    return step.dock == dock and bool(has_a_button or step.parameters.plain_fields())

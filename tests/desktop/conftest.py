@@ -23,6 +23,7 @@ def application(qapp, scratch_home):
 def launch(application, qtbot, monkeypatch, scratch_home):
     """Opens windows. The test fails if one leaves an error dialog, a job or a widget behind."""
     shutil.rmtree(scratch_home / "recovery", ignore_errors=True)
+    QSettings().clear()
     drivers = []
 
     def launch(answers=()):

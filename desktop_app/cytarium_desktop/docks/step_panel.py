@@ -13,10 +13,10 @@ from cytarium.progress import Progress
 from cytarium.workflow.graph import reads
 from cytarium.workflow.opening import imported
 from cytarium.workflow.project import Project
-from cytarium.workflow.step import PLACED, Import, Mode, Step
+from cytarium.workflow.step import FILES, PLACED, Import, Mode, Step
 from cytarium_desktop import data_commands, dialogs
 from cytarium_desktop.docks.fold import Fold
-from cytarium_desktop.forms.form import Form
+from cytarium_desktop.forms.form import Form, Row
 from cytarium_desktop.session import Session
 from cytarium_desktop.session_view import SessionView
 from cytarium_desktop.text import menu_text, plain_label, show_text, tooltip
@@ -32,6 +32,7 @@ class StepPanel(SessionView):
         self.run_button.setProperty("role", "primary")
         self.run_button.clicked.connect(lambda: session.run(step.name))
         self.status = plain_label(role="note")
+        self.status.setWordWrap(False)
         self.problem = plain_label(role="error")
         self.notes = plain_label(role="note")
         self._error: CytariumError | None = None
@@ -52,7 +53,8 @@ class StepPanel(SessionView):
             layout.addWidget(widget)
         line = QHBoxLayout()
         line.addWidget(self.run_button)
-        line.addWidget(self.status, 1)
+        line.addWidget(self.status)
+        line.addStretch()
         if step.presets:
             line.addWidget(self._preset_button())
         layout.addLayout(line)
@@ -85,6 +87,13 @@ class StepPanel(SessionView):
 
         self.fetch(project.version_of(earlier if step.stored else [step.name]), gather, self._offer)
 
+    def row(self, field: str) -> Row:
+        return (self.form.rows | self.more.rows)[field]
+
+    def reveal(self, field: str | None) -> None:
+        if field in self.more.rows:
+            self._fold.button.setChecked(True)
+
     def show_problem(self, error: CytariumError) -> None:
         self._note_error(error, self.session.project)
         self._show_state()
@@ -100,12 +109,15 @@ class StepPanel(SessionView):
     def _show_state(self) -> None:
         project, scheduler, step = self.session.project, self.session.scheduler, self.step
         current, running = project.current_run(step.name), scheduler.will_run(step.name)
-        self.run_button.setVisible(step.stored and not (current and step.mode is Mode.AUTOMATIC))
+        stuck = not running and project.pending([step.name]) == [step]
+        self.run_button.setVisible(stuck if step.mode is Mode.AUTOMATIC else step.stored)
         self.run_button.setEnabled(not current)
         status = "Out of date" if project.runs_of(step.name) else ""
         show_text(self.status, "Running…" if running else "Up to date" if current else status)
 
         notes = self.session.runner.known_notes(project, step)
+        if FILES in step.inputs:
+            notes = project.notes + notes
         more = len(notes) - MOST_NOTES_SHOWN
         shown = [*notes[:MOST_NOTES_SHOWN], *([f"Point here for {more} more."] if more > 0 else [])]
         show_text(self.notes, "\n".join(shown))
@@ -118,8 +130,7 @@ class StepPanel(SessionView):
         field = getattr(error, "field", None) if own else None
         for form in (self.form, self.more):
             form.show_error(field, str(error))
-        if field in self.more.rows:
-            self._fold.button.setChecked(True)
+        self.reveal(field)
         on_a_field = field in self.form.rows or field in self.more.rows
         show_text(self.problem, str(error) if error and not on_a_field else "")
 
@@ -152,13 +163,17 @@ class StepPanel(SessionView):
             self._import(source, path)
 
     def _import(self, source: Import, path: Path) -> None:
-        session, project, name = self.session, self.session.project, self.step.name
+        session, project = self.session, self.session.project
+
+        def take(read: Project) -> None:
+            settings = read.settings.items()
+            changed = {name: new for name, new in settings if new != project.settings[name]}
+            session.edit(f"Load {path.name}", session.project.with_settings(changed))
+
         session.work(
             f"Reading {path.name}",
             lambda progress: imported(project, self.step, source, path, session.runner, progress),
-            lambda read: session.edit(
-                f"Load {path.name}", session.project.with_settings({name: read.settings[name]})
-            ),
+            take,
         )
 
     def _choose_samples_to_place(self) -> None:

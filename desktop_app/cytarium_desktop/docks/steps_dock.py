@@ -18,13 +18,14 @@ class StepsDock(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.folds: dict[str, Fold] = {}
+        self.panels = {step.name: StepPanel(session, step) for step in steps}
         content = QWidget()
         layout = QVBoxLayout(content)
         layout.setContentsMargins(4, 4, 6, 4)
         layout.setSpacing(2)
         for index, step in enumerate(steps):
             unfolded = index < STEPS_UNFOLDED[step.dock]
-            fold = Fold(step.title, StepPanel(session, step), unfolded=unfolded, role="section")
+            fold = Fold(step.title, self.panels[step.name], unfolded=unfolded, role="section")
             fold.button.setToolTip(tooltip(step.summary))
             self.folds[step.name] = fold
             layout.addWidget(fold)

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cytarium.parameters import Choices
+from cytarium.parameters import Choices, Shape
 from cytarium.report.methods import in_words
 from cytarium_desktop.text import plain_label
 
@@ -87,10 +87,10 @@ class WholeNumber(Control):
 class Typed(Control):
     """Text, a number or a list, left to the parameter class to check."""
 
-    def __init__(self, *, optional: bool, many: bool) -> None:
-        self.line = QLineEdit(placeholderText=UNSET if optional else "")
+    def __init__(self, shape: Shape) -> None:
+        self.line = QLineEdit(placeholderText=UNSET if shape.optional else "")
         super().__init__(self.line)
-        self._optional, self._many = optional, many
+        self._shape = shape
         self.line.editingFinished.connect(self._finished)
 
     def show_value(self, value: Any) -> None:
@@ -102,12 +102,13 @@ class Typed(Control):
             return
         self.line.setModified(False)
         text = self.line.text().strip()
-        if not text and self._optional:
+        if not text and self._shape.optional:
             self.edited.emit(None)
-        elif self._many:
+        elif self._shape.many:
             self.edited.emit(tuple(part.strip() for part in text.split(",") if part.strip()))
         else:
-            self.edited.emit(text)
+            # Many keyboards have a decimal comma on their number pad.
+            self.edited.emit(text.replace(",", ".") if self._shape.item is float else text)
 
 
 class OneOf(Control):

@@ -13,7 +13,7 @@ from cytarium_desktop.forms.checklist import Checklist, ChecklistButton
 from cytarium_desktop.forms.controls import Control, OneOf, Slider, Switch, Typed, WholeNumber
 from cytarium_desktop.text import plain_label, show_text, tooltip
 
-LABEL_WIDTH = 120
+LABEL_WIDTH = 135
 
 
 class Form(QWidget):
@@ -104,7 +104,7 @@ class Row(QWidget):
                 if isinstance(control, Switch)
                 else QSizePolicy.Policy.Ignored
             )
-            control.setSizePolicy(policy, QSizePolicy.Policy.Preferred)
+            control.setSizePolicy(policy, QSizePolicy.Policy.Fixed)
         self._line.addWidget(control)
         return control
 
@@ -120,7 +120,7 @@ class Row(QWidget):
             return Switch()
         if shape.item is int and not shape.many:
             return WholeNumber(*shape.whole_bounds, shape.optional)
-        return Typed(optional=shape.optional, many=shape.many)
+        return Typed(shape)
 
     def _edited(self, value: Any) -> None:
         self.edited.emit(self._name, value)

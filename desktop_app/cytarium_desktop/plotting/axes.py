@@ -33,6 +33,11 @@ class TickedAxis(pg.AxisItem):  # type: ignore[misc]
             self.setHeight(widest + (28 if axis.label else 10) if self._turned else None)
         self.setStyle(hideOverlappingLabels=not self._turned and self.orientation == "bottom")
 
+    def boundingRect(self) -> QRectF:
+        # pyqtgraph drops texts that stick out of this, judging by their width before turning.
+        room = 200 if self._turned else 0
+        return QRectF(super().boundingRect().adjusted(-room, 0, room, 0))
+
     def drawPicture(self, painter: QPainter, axis: Any, ticks: Any, texts: Any) -> None:
         turned = self._turned
         super().drawPicture(painter, axis, ticks, [])

@@ -135,6 +135,7 @@ class PlotView(pg.PlotItem):  # type: ignore[misc]
             self._bar.axis.setTextPen(self._ink)
             self._bar.axis.enableAutoSIPrefix(False)
             self._bar.axis.setWidth(None)
+            self._bar.layout.setContentsMargins(8, 0, 0, 0)
             self.layout.addItem(self._bar, 2, 3)
         self._bar.setColorMap(pg.ColorMap(None, ramp(gradient.signed)[::15]))
         self._bar.setLevels(limits_of(gradient))

@@ -98,7 +98,7 @@ class Analysis:
     def notes(self) -> list[str]:
         """What the steps so far have decided or found doubtful."""
         known = (self._runner.known_notes(self.project, s) for s in self.project.steps.values())
-        return list(dict.fromkeys(note for notes in known for note in notes))
+        return list(dict.fromkeys(note for notes in (self.project.notes, *known) for note in notes))
 
     def table(self, name: str, /, **options: Any) -> pd.DataFrame:
         """A table, or the numbers behind a figure."""

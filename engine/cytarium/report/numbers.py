@@ -15,6 +15,8 @@ def numbers_of(figure: Figure) -> pd.DataFrame:
     parts = []
     for number, plot in enumerate(figure.plots, start=1):
         for layer in plot.layers if plot else ():
+            if getattr(layer, "ring", False):
+                continue
             if plot and isinstance(layer, Points | Line | Bars | Image):
                 where = {"plot": plot.title or number} if len(figure.plots) > 1 else {}
                 series = {"series": name} if (name := getattr(layer, "name", "")) else {}

@@ -10,9 +10,11 @@ from cytarium.workflow.runner import versions
 from cytarium.workflow.steps import MODULES
 from cytarium.workflow.writing import home, replacing
 
-EXAMPLES: dict[str, Example] = {
-    example.name: example for module in MODULES for example in getattr(module, "EXAMPLES", ())
-}
+# One for each method. The demo runs them, and the start page shows them first.
+DEMO = ("time-course", "pbmc")
+
+_DECLARED = {each.name: each for module in MODULES for each in getattr(module, "EXAMPLES", ())}
+EXAMPLES: dict[str, Example] = {name: _DECLARED[name] for name in (*DEMO, *_DECLARED)}
 
 
 def example_named(name: str) -> Example:

@@ -8,12 +8,12 @@ from typing import Any
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.discover import discover
 from cytarium.progress import SILENT, Progress
-from cytarium.workflow.data_files import DataFile
+from cytarium.workflow.data_files import DataFile, refreshed, same_files
 from cytarium.workflow.graph import lineage
 from cytarium.workflow.project import Project
 from cytarium.workflow.project_file import is_project_file, load_project
 from cytarium.workflow.runner import Runner
-from cytarium.workflow.step import Import, Kind, Step
+from cytarium.workflow.step import FILES, Import, Kind, Step
 
 KIND_NAMES = {
     "events": "cytometry events",
@@ -26,7 +26,9 @@ def new_project(paths: Sequence[Path], kind: Kind | None = None) -> Project:
     """A project of the data in these files and folders, with the sample sheet found among them."""
     found = discover(paths, kind)
     files = tuple(DataFile.of(file) for file in found.files)
-    project = replace(Project.empty(found.kind), files=files, simulated=found.simulated)
+    project = replace(
+        Project.empty(found.kind), files=files, simulated=found.simulated, notes=found.notes
+    )
     if found.sheet is None:
         return project
     step = project.steps["sheet"]
@@ -52,7 +54,12 @@ def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = F
         prefix = files[0].path.parent.name + (f" {attempt}/" if attempt > 1 else "/")
     renamed = (replace(file, name=prefix + file.name) for file in files)
     ordered = sorted([*project.files, *renamed], key=lambda file: file.placed)
-    return replace(project, files=tuple(ordered), simulated=project.simulated or found.simulated)
+    return replace(
+        project,
+        files=tuple(ordered),
+        simulated=project.simulated or found.simulated,
+        notes=tuple(dict.fromkeys(project.notes + found.notes)),
+    )
 
 
 def imported(
@@ -65,17 +72,24 @@ def imported(
 ) -> Project:
     """The project with a step's settings filled from a file, or copied from another project."""
     if is_project_file(path):
-        other = load_project(path, progress).project
-        if step.name != "sheet":
-            other = other.without_data_specifics()
-        if step.name not in other.settings:
-            raise CytariumError(
-                f"{path} is a project of {KIND_NAMES[other.kind]}.", "Choose another file."
-            )
-        return project.with_settings({step.name: other.settings[step.name]})
+        return _with_step_of(project, step, path, progress)
     inputs = runner.inputs(project, step, progress)
     parameters = source.read(path, project.settings[step.name], *inputs)
     return project.with_settings({step.name: parameters})
+
+
+def _with_step_of(project: Project, step: Step, path: Path, progress: Progress) -> Project:
+    """The steps before it come along: gates hold other events under another compensation."""
+    other = load_project(path, progress).project
+    if step.name not in other.settings:
+        raise CytariumError(
+            f"{path} is a project of {KIND_NAMES[other.kind]}.", "Choose another file."
+        )
+    names = [each.name for each in lineage(project.kind, [step.name]) if FILES not in each.inputs]
+    here = refreshed(project.origin(step.name).files, progress)
+    if same_files(here, other.origin(step.name).files):
+        return project.with_settings({name: other.settings[name] for name in names})
+    return project.with_general_settings({name: other.settings[name] for name in names})
 
 
 def preset_name(title: str) -> str:
@@ -102,12 +116,18 @@ def configured(
         )
     if "preset" in options:
         project = _with_preset(project, steps, options["preset"])
+    imports = {source.name: (step, source) for step in steps for source in step.imports}
+    files = {name: Path(options[name]) for name in imports if name in options}
+    # Projects go first, since they bring earlier steps' settings, which other options overrule.
+    for name, path in files.items():
+        if is_project_file(path):
+            project = imported(project, *imports[name], path, runner, progress)
     for step in steps:
-        sources = {source.name: source for source in step.imports}
-        for name in sources.keys() & options.keys():
-            project = imported(project, step, sources[name], Path(options[name]), runner, progress)
-        fields = (step.parameters.model_fields.keys() & options.keys()) - sources.keys()
+        fields = (step.parameters.model_fields.keys() & options.keys()) - files.keys()
         project = project.changed(step.name, **{name: options[name] for name in fields})
+        for name, path in files.items():
+            if imports[name][0] is step and not is_project_file(path):
+                project = imported(project, *imports[name], path, runner, progress)
     return project
 
 

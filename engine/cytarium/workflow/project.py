@@ -41,7 +41,7 @@ class Run:
 class Project:
     """A result is current when some run has the step's present origin, so none is ever marked.
 
-    `display` holds the figures' options by name.
+    `display` holds the figures' options by name. `notes` tell which files were passed over.
     """
 
     kind: Kind
@@ -50,6 +50,7 @@ class Project:
     runs: tuple[Run, ...] = ()
     display: Mapping[str, Any] = field(default_factory=dict)
     simulated: bool = False
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def empty(cls, kind: Kind) -> Self:
@@ -85,14 +86,16 @@ class Project:
         updated = tuple(newer.get((file.name, file.placed), file) for file in self.files)
         return replace(self, files=updated)
 
-    def without_data_specifics(self) -> Self:
-        """Drop the settings that speak of particular samples or cells, to apply it to others."""
-        general = {}
-        for name, parameters in self.settings.items():
-            defaults = type(parameters)()
-            specific = parameters.tagged(Tag.DATA_SPECIFIC)
-            general[name] = parameters.changed(**{key: getattr(defaults, key) for key in specific})
-        return self.with_settings(general)
+    def with_general_settings(self, settings: Mapping[str, Parameters]) -> Self:
+        """Take settings made for other data, except those about its particular samples or cells."""
+        project = self
+        for name, other in settings.items():
+            fields = type(other).model_fields.keys() - other.tagged(Tag.DATA_SPECIFIC)
+            project = project.changed(name, **{field: getattr(other, field) for field in fields})
+        return project
+
+    def without_data(self) -> Self:
+        return self.empty(self.kind).with_general_settings(self.settings)
 
     def origin(self, step: str) -> Origin:
         data, placed = reads(self.kind, step)

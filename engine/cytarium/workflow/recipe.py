@@ -1,6 +1,6 @@
 """A recipe: an analysis without its data, as readable JSON."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from cytarium.errors import CytariumError
@@ -26,9 +26,7 @@ class Recipe:
 
     @classmethod
     def of(cls, project: Project) -> "Recipe":
-        general = project.without_data_specifics()
-        template = replace(Project.empty(project.kind), settings=general.settings)
-        return cls(template, tuple(steps_run(project, placing=False)))
+        return cls(project.without_data(), tuple(steps_run(project, placing=False)))
 
     def applied_to(self, project: Project) -> Project:
         """What `project` has for its own samples, such as its sheet, stays."""
@@ -38,10 +36,7 @@ class Recipe:
                 f"and these files hold {KIND_NAMES[project.kind]}.",
                 "Choose files of the recipe's kind.",
             )
-        for name, general in self.template.settings.items():
-            fields = type(general).model_fields.keys() - general.tagged(Tag.DATA_SPECIFIC)
-            project = project.changed(name, **{field: getattr(general, field) for field in fields})
-        return project
+        return project.with_general_settings(self.template.settings)
 
 
 def steps_run(project: Project, *, placing: bool = True) -> list[str]:

@@ -161,4 +161,4 @@ def _on_placed_files(project: Project) -> Project:
     files = tuple(replace(file, placed=False) for file in project.files if file.placed)
     if not files:
         raise CytariumError("There are no new samples to place.", "Add their files first.")
-    return replace(project, files=files).without_data_specifics()
+    return replace(project.without_data(), files=files)

@@ -53,6 +53,7 @@ def to_state(project: Project, folder: Path) -> tuple[dict[str, Any], dict[str, 
     state = header("project") | {
         "kind": project.kind,
         "simulated": project.simulated,
+        "notes": project.notes,
         "known_files": [asdict(file) | {"path": _relative(file.path, folder)} for file in listed],
         "files": [position[file] for file in project.files],
         "settings": dump_settings(project.settings),
@@ -93,6 +94,7 @@ def from_state(
         tuple(runs),
         dict(state["display"]),
         state["simulated"],
+        tuple(state["notes"]),
     )
 
 
