@@ -144,7 +144,7 @@ def fit_events(
         microclusters=microclusters,
         drawn=drawn,
         drawn_rows=roster.rows[places],
-        chosen_k=tree.natural_k(),
+        chosen_k=tree.natural_k(drawn, small.labels),
         notes=measurements.notes,
     )
 

@@ -16,6 +16,7 @@ MOST_CHOSEN_CLUSTERS = 40
 LEAST_COHESION = 0.75
 
 _BLOCK_EVENTS = 4096
+_VALLEY_DEVIATIONS = 2.5
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,19 @@ class EventTree:
         """Per microcluster, its events whose second nearest centre is in their own group."""
         return np.asarray((self.borders * (groups[:, None] == groups)).sum(axis=1))
 
-    def natural_k(self) -> int:
-        """The most groups that all have `LEAST_COHESION` of their events facing inward."""
+    def natural_k(self, events: Float32, nearest: Integers) -> int:
+        """The most groups that are all cohesive, and of which the last two part at a valley.
+
+        Cohesion alone would cut one population into slices where there are few markers.
+        """
         sizes = self.borders.sum(axis=1)
         for k in range(min(MOST_CHOSEN_CLUSTERS, len(sizes)), 1, -1):
             groups = self.groups(k)
             inward, total = np.bincount(groups, self.inward(groups)), np.bincount(groups, sizes)
             if np.all(inward >= LEAST_COHESION * total):
-                return k
+                pair = groups[self.joins[len(sizes) - k]]
+                if _has_valley(*(events[groups[nearest] == group] for group in pair)):
+                    return k
         return 1
 
 
@@ -76,6 +82,16 @@ def grow_tree(events: Float32, centres: Float32, nearest: Integers) -> EventTree
         costs[second] = costs[:, second] = np.inf
         costs[first] = costs[:, first] = costs_of(first)
     return EventTree(borders.astype(np.int32), joins)
+
+
+def _has_valley(first: Float32, second: Float32) -> bool:
+    """Whether events thin out between the two means, by more than counting noise."""
+    start = first.mean(axis=0, dtype=np.float64)
+    axis = second.mean(axis=0, dtype=np.float64) - start
+    along = (np.concatenate([first, second]) - start) @ axis / (axis @ axis)
+    counts = np.convolve(np.histogram(along, 30, (-0.25, 1.25))[0], np.ones(5), "valid")
+    peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    return bool(np.any(peaks - counts > _VALLEY_DEVIATIONS * np.sqrt(peaks + counts)))
 
 
 def _second_nearest(events: Float32, centres: Float32, nearest: Integers) -> Integers:

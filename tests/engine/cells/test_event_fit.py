@@ -61,6 +61,17 @@ def test_medians_and_shares_follow_names_and_merges(analysis_and_truth):
     assert analysis.table("cluster_summary")["markers"].tolist()[1:] == ["CD19", ""]
 
 
+@pytest.mark.parametrize("markers", [1, 2])
+@pytest.mark.parametrize("populations", [1, 3])
+def test_on_few_markers_a_population_is_not_cut_into_slices(markers, populations):
+    random = np.random.default_rng(0)
+    values = 3 * random.integers(populations, size=(4000, 1)) + random.normal(
+        0, 0.5, (4000, markers)
+    )
+    table = pd.DataFrame(values, columns=MARKERS[:markers])
+    assert cytarium.cluster([table], markers=list(table), scale="none").k == populations
+
+
 def test_too_many_clusters_and_identical_events_are_refused():
     few, _ = events(12, [0.25] * 4, 0)
     with pytest.raises(CytariumError, match="cannot make 13 clusters"):

@@ -51,6 +51,7 @@ class GeneOption(Parameters):
 def summary_with_genes(
     fit: CellFit, clusters: Clusters, markers: MarkerGenes | None, options: Parameters
 ) -> pd.DataFrame:
+    """Asking for the `fit` is what ties this summary to cells; events have their own."""
     table = clusters.summary().assign(markers="")
     if markers is not None and len(markers.clusters) > 1:
         best = (markers.ranked(place, SUMMARY_GENES) for place in range(len(table)))
