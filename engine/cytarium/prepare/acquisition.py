@@ -13,7 +13,7 @@ from cytarium.parallel import map_on_cores
 from cytarium.parameters import Parameters
 from cytarium.prepare.compensation import read_sources
 from cytarium.prepare.instrument import main_channels, measured_channels, time_channel
-from cytarium.prepare.time_cuts import Span
+from cytarium.prepare.time_cuts import Span, outside_spans
 from cytarium.progress import SILENT, Progress
 
 MOST_BINS = 100
@@ -58,16 +58,23 @@ class Trace:
         ends = self.edges[np.flatnonzero(np.diff(unsteady))].tolist()
         return list(zip(ends[::2], ends[1::2], strict=True))
 
+    def next_cut(self, cuts: list[Span]) -> Span:
+        """The first unsteady stretch that is not cut yet; else the middle of the longest uncut."""
+        for start, end in self.unsteady_spans:
+            if outside_spans(np.array([(start + end) / 2]), cuts)[0]:
+                return start, end
+        ends = [self.edges[0], *(end for cut in sorted(cuts) for end in cut), self.edges[-1]]
+        start, end = max(zip(ends[::2], ends[1::2], strict=True), key=lambda gap: gap[1] - gap[0])
+        return float(0.55 * start + 0.45 * end), float(0.45 * start + 0.55 * end)
+
 
 @dataclass(frozen=True)
 class Acquisition:
-    """`table` has a row per sample. `at_limit` is the percentage by sample and channel."""
+    """`table` has a row per sample. `markers` name the rows of each trace's medians."""
 
     table: pd.DataFrame
-    channels: tuple[str, ...]
     markers: tuple[str, ...]
     traces: dict[str, Trace]
-    at_limit: Float64
     notes: tuple[str, ...] = ()
 
 
@@ -76,12 +83,13 @@ def check_acquisition(
 ) -> Acquisition:
     channels = main_channels(measured_channels(cohort))
     names = tuple(channel.name for channel in channels)
+    markers = tuple(cohort.titles[name] for name in names)
     typical = np.median([sample.event_count for sample in cohort.samples])
     allowed = parameters.percent_at_limit * np.array(
         [SCATTER_ALLOWANCE if channel.role == "scatter" else 1 for channel in channels]
     )
 
-    def check(index: int) -> tuple[dict[str, object], Trace, Float64]:
+    def check(index: int) -> tuple[dict[str, object], Trace]:
         sample = cohort.samples[index]
         own = dict(zip(sample.matched, sample.channels, strict=True))
         clock = time_channel(sample)
@@ -90,7 +98,7 @@ def check_acquisition(
         at_limit = np.array([_at_limit(c, own.get(n)) for c, n in zip(columns, names, strict=True)])
         times = read[clock, None] if clock else np.empty(0, np.float32)
         trace = _trace(times, columns)
-        saturated = [cohort.titles[names[i]] for i in np.flatnonzero(at_limit > allowed)]
+        saturated = [markers[i] for i in np.flatnonzero(at_limit > allowed)]
         faults = {
             "few events": sample.event_count < max(parameters.fewest_events, typical / 5),
             "unsteady rate": trace.unsteady_rate.any(),
@@ -108,19 +116,18 @@ def check_acquisition(
             "percent_unsteady": 100 * unsteady / trace.counts.sum() if duration > 0 else np.nan,
             "percent_at_limit": at_limit.max(initial=0, where=~np.isnan(at_limit)),
         }
-        return row, trace, at_limit
+        row |= {f"percent_at_limit_{m}": share for m, share in zip(markers, at_limit, strict=True)}
+        return row, trace
 
     checked = map_on_cores(check, range(len(cohort.samples)), progress, "Checking acquisition")
-    rows, traces, at_limit = zip(*checked, strict=True)
+    rows, traces = zip(*checked, strict=True)
     table = pd.DataFrame(rows)
     flagged = table["sample"][table["flags"] != ""].tolist()
     note = f"{counted(len(flagged), 'sample')} flagged: {listed(flagged, 4)}."
     return Acquisition(
         table,
-        names,
-        tuple(cohort.titles[name] for name in names),
+        markers,
         dict(zip(cohort.names, traces, strict=True)),
-        np.array(at_limit),
         (note if flagged else "No sample is flagged.",),
     )
 

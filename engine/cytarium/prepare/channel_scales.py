@@ -10,17 +10,17 @@ from pydantic import Field
 from cytarium.arrays import Array, Float32
 from cytarium.io.cohort import Channel, Cohort
 from cytarium.parameters import Parameters, Tag
-from cytarium.prepare.compensation import Compensation, read_sources
+from cytarium.prepare.compensation import Compensation
 from cytarium.prepare.instrument import is_mass_cytometry, marker_channels
 from cytarium.prepare.probe import (
     TOP_OF_TRANSFORMED,
     looks_transformed,
     mostly_transformed,
-    probed_rows,
 )
-from cytarium.prepare.scales import Scale, ScaleKind
+from cytarium.prepare.scales import SETTINGS_OF_KIND, Scale, ScaleKind
 
 MASS_COFACTOR = 5.0
+SLIDER_DECADES = 4
 
 # The units that the middle 98% of a linear channel spans: about what parts a marker's negative
 # events from its positive ones on an asinh scale.
@@ -58,12 +58,12 @@ class ChannelScales:
 
     def suggested(self, channel: str, kind: ScaleKind) -> Scale:
         """A scale of this kind whose settings suit the channel."""
-        described, values = self.cohort.channel(channel), self.probe[channel]
+        described, values = self.cohort.channel(channel), self.compensation.probe[channel]
         if kind == self._estimates[channel].kind:
             return self._estimates[channel]
         if kind == "linear":
             return _linear(values)
-        cofactor = _cofactor(values)
+        cofactor = self._noise(channel)
         if kind == "asinh":
             return Scale(kind=kind, cofactor=cofactor)
         if kind == "log":
@@ -73,26 +73,34 @@ class ChannelScales:
         width = np.clip((4.5 - np.log10(top / cofactor)) / 2, 0.25, 2)
         return Scale(kind=kind, top=top, width=round(float(width), 2))
 
+    def straightness(self, channel: str, scale: Scale) -> float:
+        """From 0 to 1, how much of a curved scale is straight. It is what a slider shows."""
+        if scale.kind in ("asinh", "log"):
+            value = scale.cofactor if scale.kind == "asinh" else scale.floor
+            return float(
+                np.clip(0.5 + np.log10(value / self._noise(channel)) / SLIDER_DECADES, 0, 1)
+            )
+        return 2 * scale.width / scale.decades
+
+    def straightened(self, channel: str, scale: Scale, share: float) -> Scale:
+        """The reverse of `straightness`."""
+        if scale.kind in ("asinh", "log"):
+            value = _rounded(self._noise(channel) * 10 ** (SLIDER_DECADES * (share - 0.5)))
+            return scale.changed(**{SETTINGS_OF_KIND[scale.kind][0]: value})
+        width = round(float(np.clip(share, 0.02, 0.98)) * scale.decades / 2, 2)
+        return scale.changed(width=width, negative_decades=0.0)
+
+    def _noise(self, channel: str) -> float:
+        return _cofactor(self.compensation.probe[channel])
+
     def limits(self, channel: str, scale: Scale | None = None) -> tuple[float, float]:
         """The positions that an axis spans, the same in every sample."""
-        return axis_limits(self.probe[channel], scale or self[channel])
-
-    @cached_property
-    def probe(self) -> dict[str, Float32]:
-        """By channel, finite compensated values from a bounded share of the cohort."""
-        parts: dict[str, list[Float32]] = {
-            channel.name: [np.empty(0, np.float32)] for channel in self.cohort.channels
-        }
-        for i, rows in probed_rows(self.cohort):
-            sources = [self.compensation.source(i, c) for c in self.cohort.samples[i].matched]
-            for (channel, _), values in read_sources(self.cohort, i, sources, rows).items():
-                parts[channel].append(values[np.isfinite(values)])
-        return {channel: np.concatenate(values) for channel, values in parts.items()}
+        return axis_limits(self.compensation.probe[channel], scale or self[channel])
 
     @cached_property
     def _estimates(self) -> dict[str, Scale]:
         markers = marker_channels(self.cohort)
-        columns = [self.probe[channel.name] for channel in markers]
+        columns = [self.compensation.probe[channel.name] for channel in markers]
         mass = is_mass_cytometry(self.cohort)
         transformed = mostly_transformed(columns)
         # Logicle is saved from 0 to 1, or as channel numbers: there a decade is not 2.3 units.
@@ -103,7 +111,7 @@ class ChannelScales:
         shared_divisor = _rounded(highest / 10) if resized and highest else 1.0
 
         def estimate(channel: Channel) -> Scale:
-            values = self.probe[channel.name]
+            values = self.compensation.probe[channel.name]
             if channel.role != "marker":
                 wide = channel.role == "scatter" and (channel.logarithmic or _spans_decades(values))
                 return Scale(kind="asinh", cofactor=_cofactor(values)) if wide else _linear(values)

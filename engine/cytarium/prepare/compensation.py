@@ -13,6 +13,7 @@ from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.cohort import Cohort, Sample
 from cytarium.io.wording import counted, listed
 from cytarium.parameters import Parameters, Tag
+from cytarium.prepare.instrument import main_channels, marker_channels
 from cytarium.prepare.probe import lacks_spillover, mostly_transformed, probed_rows
 from cytarium.prepare.spillover import Spillover, unmixing
 from cytarium.prepare.spillover_keywords import own_matrix, why_already_compensated
@@ -72,8 +73,31 @@ class Compensation:
             notes.append(f"Compensation is {verb}{which}: {reason}.")
         return tuple(notes)
 
-    def source(self, sample: int, channel: str) -> Source:
-        return channel, self.statuses[sample].matrix
+    @cached_property
+    def probe(self) -> dict[str, Float32]:
+        """By channel, finite compensated values from a bounded share of the cohort."""
+        parts: dict[str, list[Float32]] = {
+            channel.name: [np.empty(0, np.float32)] for channel in self.cohort.channels
+        }
+        for i, rows in probed_rows(self.cohort):
+            sources = [(c, self.statuses[i].matrix) for c in self.cohort.samples[i].matched]
+            for (channel, _), values in read_sources(self.cohort, i, sources, rows).items():
+                parts[channel].append(values[np.isfinite(values)])
+        return {channel: np.concatenate(values) for channel, values in parts.items()}
+
+    @cached_property
+    def changed_channels(self) -> frozenset[str]:
+        """The channels that are compensated in some sample."""
+        matrices = {status.matrix for status in self.statuses}
+        return frozenset(dye for matrix in matrices if matrix for dye in matrix.dyes)
+
+    def shown_matrix(self, sample: int) -> Spillover:
+        """The matrix to show and edit: yours, else the file's own, else the identity."""
+        own = self.statuses[sample].matrix or _usable_own_matrix(self.cohort.samples[sample])
+        markers = [channel.name for channel in main_channels(marker_channels(self.cohort))]
+        if not (markers or own or self.parameters.matrix):
+            raise CytariumError("There are no fluorescence channels to compensate.", "")
+        return self.parameters.matrix or own or Spillover.of(markers, np.eye(len(markers)))
 
     def why_never(self, sample: Sample) -> str | None:
         """Why no matrix at all may be applied to `sample`."""

@@ -10,27 +10,40 @@ from dataclasses import dataclass
 import numpy as np
 
 from cytarium.arrays import Float64
+from cytarium.prepare.binning import Limits
 from cytarium.prepare.gates import Box, Ellipse, GateAxis, Polygon, Region, Shape
 
 Point = tuple[float, float]
-Limits = tuple[float, float]
 
 _STEPS_PER_EDGE = 24
 _ELLIPSE_STEPS = 128
 _THINNEST = 1e-6
+_RIM = 0.02
 
 
 @dataclass(frozen=True)
 class View:
-    """A density plot's two axes, or a histogram's one. `limits` has both directions either way."""
+    """A density plot's two axes, or a histogram's one. `limits` has both directions either way.
+
+    On channels outside `compensated`, the project's compensation and none are the same thing.
+    """
 
     axes: tuple[GateAxis, ...]
     limits: tuple[Limits, Limits]
+    compensated: frozenset[str] = frozenset()
+
+    @property
+    def frame(self) -> Float64:
+        """The limits with a rim, so that a gate can reach around the events at an axis's end."""
+        return np.asarray(self.limits + np.ptp(self.limits, axis=1, keepdims=True) * [-_RIM, _RIM])
+
+    def framed(self, points: Float64) -> Float64:
+        return np.asarray(np.clip(points, *self.frame.T))
 
     def places(self, shape: Shape) -> list[int] | None:
         """For each of the shape's axes, 0 if it runs across and 1 if up. None: not on this plot."""
-        shown = [_quantity(axis) for axis in self.axes]
-        own = [_quantity(axis) for axis in getattr(shape, "axes", ())]
+        shown = [self._quantity(axis) for axis in self.axes]
+        own = [self._quantity(axis) for axis in getattr(shape, "axes", ())]
         if not own or len(set(own)) < len(own) or not set(own) <= set(shown):
             return None
         return [shown.index(quantity) for quantity in own]
@@ -39,6 +52,10 @@ class View:
         """Events beyond an axis are drawn at its end, so a bound that reaches it is no bound."""
         low, high = self.limits[place]
         return float(self.axes[place].scale.invert(position)) if low < position < high else None
+
+    def _quantity(self, axis: GateAxis) -> object:
+        idle = axis.compensation == "project" and self.compensated.isdisjoint(axis.channels)
+        return axis.channel, "none" if idle else axis.compensation, axis.ratio
 
 
 def own_outline(region: Polygon | Ellipse) -> Float64:
@@ -129,6 +146,12 @@ def with_vertex(polygon: Polygon, view: View, at: Point) -> Polygon:
     return polygon.changed(vertices=np.insert(polygon.vertices, after, vertex, axis=0).tolist())
 
 
+def without_vertex(polygon: Polygon, grip: int) -> Polygon:
+    """A triangle keeps its three."""
+    kept = polygon.vertices[:grip] + polygon.vertices[grip + 1 :]
+    return polygon.changed(vertices=kept) if len(kept) >= 3 else polygon
+
+
 def box_between(view: View, start: Point, end: Point, dimensions: int) -> Box:
     """A range across the plot if `dimensions` is 1, else a rectangle."""
     ends = [sorted((start[place], end[place])) for place in range(dimensions)]
@@ -165,10 +188,6 @@ def meeting_point(shape: Shape) -> tuple[float, ...] | None:
         [b for b in pair if b is not None] for pair in zip(shape.lows, shape.highs, strict=True)
     ]
     return (finite[0][0], finite[1][0]) if [len(bounds) for bounds in finite] == [1, 1] else None
-
-
-def _quantity(axis: GateAxis) -> object:
-    return axis.channel, axis.compensation, axis.ratio
 
 
 def _places(region: Region, view: View) -> list[int]:

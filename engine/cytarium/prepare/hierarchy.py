@@ -122,6 +122,11 @@ class Hierarchy:
     def path(self, population: int | None) -> str:
         return "/".join(gate.name for gate in self.lineage(population)) or ALL_EVENTS
 
+    def reference(self, gate: int) -> str:
+        """What `find` knows the gate by: its name, or its path if another has that name."""
+        name = self[gate].name
+        return name if sum(g.name == name for g in self.gating.gates) == 1 else self.path(gate)
+
     def shape(self, gate: int, sample: str | None) -> Shape:
         """The gate's shape in `sample`."""
         return self._moves.get((sample, gate), self[gate].shape)
@@ -152,11 +157,12 @@ class Hierarchy:
             return None
         paths = {gate.id: self.path(gate.id) for gate in self.walk()}
         wanted = population.strip().removeprefix("/")
-        found = [gate for gate, path in paths.items() if path == wanted] or [
-            gate
-            for gate, path in paths.items()
-            if f"/{path.lower()}".endswith(f"/{wanted.lower()}")
-        ]
+        ending = f"/{wanted.lower()}"
+        found = (
+            [gate for gate, path in paths.items() if path == wanted]
+            or [gate for gate in paths if self[gate].name == wanted]
+            or [gate for gate, path in paths.items() if f"/{path.lower()}".endswith(ending)]
+        )
         if len(found) == 1:
             return found[0]
         if found:

@@ -5,22 +5,22 @@ import re
 from cytarium.io.cohort import Channel, Cohort, Sample
 
 _MASS_CYTOMETER = re.compile(r"cytof|dvs|helios|fluidigm|standard biotools|hyperion", re.IGNORECASE)
-_METALS = "Y|Ru|Rh|Pd|Cd|In|Sn|Te|I|Xe|Cs|Ba|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Os|Ir|Pt|Bi"
-# Nd142Di, CD4(Nd145)Dd and 142Nd_CD19, but not the marker CD123 or the detector Y590-A.
-_ISOTOPE = re.compile(
-    rf"\d\)?D[id]$|(?<![A-Za-z\d])(?:(?!Cd|Y)(?:{_METALS})[12]\d\d(?!\d)"
-    rf"|(?:89|[12]\d\d)(?:{_METALS})(?![A-Za-z]))"
-)
 _SPECTRAL_CYTOMETER = re.compile(
     r"aurora|northern lights|id7000|sp6800|sa3800|facsdiscover", re.IGNORECASE
 )
 _RAW_DETECTOR = re.compile(r"(UV|V|B|YG|R)\d+\b|.*CH\d+\b", re.IGNORECASE)
 _UNMIXED_CHANNEL = re.compile(r"unmix|^\[?AF( color|-A$)|^autofluor", re.IGNORECASE)
+_HOUSEKEEPING = re.compile(
+    r"(?<![a-z])(bc[ _-]?\d+|barcod\w*|dna[ _-]?\d?|intercalator|iridium|cisplatin|l/d|live|dead|"
+    r"viab\w*|zombie|beads?|eq\d?|background|bckg|blank|dump)(?![a-z])"
+    r"|^\d{2,3}[a-z]{1,2}$",  # an isotope with no antibody
+    re.IGNORECASE,
+)
 
 
 def is_mass_cytometry(cohort: Cohort) -> bool:
     markers = marker_channels(cohort)
-    isotopes = sum(bool(_ISOTOPE.search(c.name) or _ISOTOPE.search(c.label)) for c in markers)
+    isotopes = sum(channel.is_mass for channel in markers)
     cytometer = cohort.samples[0].keywords.get("$CYT", "")
     return 2 * isotopes > len(markers) or bool(_MASS_CYTOMETER.search(cytometer))
 
@@ -32,6 +32,11 @@ def is_unmixed(sample: Sample) -> bool:
         return True
     spectral = _SPECTRAL_CYTOMETER.search(sample.keywords.get("$CYT", ""))
     return bool(spectral) and not all(_RAW_DETECTOR.match(name) for name in names)
+
+
+def is_housekeeping(channel: Channel) -> bool:
+    """Barcodes, DNA and viability stains and beads serve to clean data, not to describe cells."""
+    return bool(_HOUSEKEEPING.search(channel.label or channel.name))
 
 
 def marker_channels(cohort: Cohort) -> list[Channel]:

@@ -14,7 +14,7 @@ from cytarium.io.cohort import Cohort
 from cytarium.io.wording import listed
 from cytarium.parameters import Choices, Parameters, Tag
 from cytarium.prepare.gates import ALL_EVENTS, GateAxis
-from cytarium.prepare.instrument import main_channels
+from cytarium.prepare.instrument import is_housekeeping, main_channels
 from cytarium.prepare.populations import Populations
 from cytarium.prepare.scales import Scale
 
@@ -107,11 +107,12 @@ def measure(
 
 
 def default_markers(cohort: Cohort) -> list[str]:
-    """The markers that every sample has: the named ones, if some are named."""
+    """The markers that every sample has: the named ones, if some are, without housekeeping."""
     markers = main_channels([channel for channel in cohort.shared if channel.role == "marker"])
-    named = [channel for channel in markers if marker_label(channel)]
+    informative = [channel for channel in markers if not is_housekeeping(channel)]
+    named = [channel for channel in informative if marker_label(channel)]
     scatter = [channel for channel in cohort.shared if channel.role == "scatter"]
-    return [channel.name for channel in named or markers or scatter]
+    return [channel.name for channel in named or informative or markers or scatter]
 
 
 def selection_choices(populations: Populations) -> dict[str, Choices]:
@@ -128,16 +129,8 @@ def selection_choices(populations: Populations) -> dict[str, Choices]:
 
 def population_choices(populations: Populations) -> Choices:
     hierarchy = populations.hierarchy
-    gates = list(hierarchy.walk())
-    names = [gate.name for gate in gates]
-    return Choices(
-        [None, *(hierarchy.path(gate.id) for gate in gates)],
-        None,
-        [
-            ALL_EVENTS,
-            *(g.name if names.count(g.name) == 1 else hierarchy.path(g.id) for g in gates),
-        ],
-    )
+    names = [hierarchy.reference(gate.id) for gate in hierarchy.walk()]
+    return Choices([None, *names], None, [ALL_EVENTS, *names])
 
 
 def _scales_note(markers: Sequence[str], scales: Sequence[Scale]) -> str:

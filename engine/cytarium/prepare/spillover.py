@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, model_validator
 
 from cytarium.arrays import Float64
@@ -57,6 +58,12 @@ class Spillover(Parameters):
         if not rows:
             return None
         return self.of([self.channels[i] for i in columns], self.array[np.ix_(rows, columns)])
+
+    def table(self) -> pd.DataFrame:
+        """As fractions and by channel, so that it can be imported again."""
+        table = pd.DataFrame(self.array, columns=list(self.channels))
+        table.insert(0, "dye", self.dyes, allow_duplicates=True)
+        return table
 
     def with_value(self, row: int, column: int, value: float) -> Self:
         array = self.array

@@ -14,7 +14,7 @@ _REMEDY = "Give a square table with a channel at the head of each column, and a 
 
 
 def read_spillover(path: Path, cohort: Cohort) -> Spillover:
-    """Rows may be named, in any order. Values are fractions, or percentages if the diagonal is 100."""
+    """Rows may be named, in any order. Values are percentages if the diagonal is 100."""
     table = read_table(path)
     named = table.shape[1] == len(table) + 1
     if not named and table.shape[1] != len(table):

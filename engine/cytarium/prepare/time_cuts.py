@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from cytarium.arrays import Float32, Mask
+from cytarium.arrays import Array, Mask
 from cytarium.parameters import Parameters, Tag
 
 Span = tuple[float, float]
@@ -40,7 +40,7 @@ class TimeCuts(Parameters):
         return self.changed(cuts=(*(cut for cut in self.cuts if cut.sample != sample), *own))
 
 
-def outside_spans(times: Float32, spans: Iterable[Span]) -> Mask:
+def outside_spans(times: Array, spans: Iterable[Span]) -> Mask:
     kept = np.ones(len(times), dtype=bool)
     for start, end in spans:
         kept &= ~((times >= start) & (times < end))

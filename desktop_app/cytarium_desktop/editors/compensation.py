@@ -1,0 +1,162 @@
+"""The compensation page: whether it is applied, the matrix to edit, and its effect."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QPushButton,
+    QSplitter,
+    QTableWidget,
+    QTableWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cytarium.errors import CytariumError
+from cytarium.prepare.compensation import Compensation
+from cytarium.prepare.controls import likely_controls
+from cytarium.prepare.spillover import Spillover, unmixing
+from cytarium.progress import Progress
+from cytarium.report.catalogue import output_named
+from cytarium.report.output import Page
+from cytarium.workflow.steps.preprocessing import from_controls
+from cytarium_desktop.session import Session
+from cytarium_desktop.session_view import SessionView
+from cytarium_desktop.text import plain_label, show_text, tooltip
+from cytarium_desktop.views.export_button import ExportButton
+from cytarium_desktop.views.page_view import PageView
+
+STEP = "compensation"
+EDITED = "edited in the table"
+HELP = "Spillover in %, from each row's dye into each column. Click to plot, type to change."
+
+
+@dataclass(frozen=True)
+class Shown:
+    compensation: Compensation
+    matrix: Spillover
+    notes: tuple[str, ...]
+    has_controls: bool
+
+
+class CompensationEditor(SessionView):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._shown: Shown | None = None
+        self.status = plain_label(role="heading")
+        self.problem = plain_label(role="error")
+        self.problem.hide()
+        self.table = QTableWidget()
+        self.table.setAccessibleName("Spillover matrix")
+        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
+        self.table.horizontalHeader().setMinimumSectionSize(52)
+        self.table.itemChanged.connect(self._typed)
+        self.table.currentCellChanged.connect(self._plot_pair)
+        self.controls = QPushButton("Compute from the open controls", clicked=self._from_controls)
+        self.controls.setToolTip("Use the samples that are named like single-stain controls.")
+        self.own = QPushButton("Use the files' own", clicked=self._use_own)
+        self.export = ExportButton(session, output_named("events", "spillover"))
+        self.plots = PageView(session, Page("Preprocessing", "", (("before_and_after",),)))
+
+        bar = QHBoxLayout()
+        bar.addWidget(plain_label(HELP, "note"), 1)
+        for button in (self.controls, self.own, self.export):
+            bar.addWidget(button)
+        self.controls.hide()
+        self.own.hide()
+        upper = QWidget()
+        column = QVBoxLayout(upper)
+        column.setContentsMargins(8, 4, 8, 0)
+        column.addWidget(self.status)
+        column.addLayout(bar)
+        column.addWidget(self.problem)
+        column.addWidget(self.table, 1)
+        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        splitter.addWidget(upper)
+        splitter.addWidget(self.plots)
+        splitter.setSizes([1000, 1400])
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(splitter)
+
+    def refresh(self) -> None:
+        project, runner = self.session.project, self.session.runner
+        name = project.display.get("sample")
+
+        def work(progress: Progress) -> Shown:
+            compensation = runner.result(project, STEP, progress)
+            names = compensation.cohort.names
+            matrix = compensation.shown_matrix(names.index(name) if name in names else 0)
+            controls = likely_controls(runner.result(project, "cohort", progress))
+            return Shown(compensation, matrix, compensation.notes, bool(controls))
+
+        self.own.setVisible(getattr(project.settings[STEP], "matrix", None) is not None)
+        self.fetch((project.version_of([STEP]), name), work, self._show)
+
+    def show_problem(self, error: CytariumError) -> None:
+        self._shown = None
+        self.status.setText(str(error))
+        self.table.setRowCount(0)
+
+    def _show(self, shown: Shown) -> None:
+        self._shown, matrix = shown, shown.matrix
+        self.status.setText(" ".join(shown.notes))
+        self.problem.hide()
+        self.controls.setVisible(shown.has_controls)
+        self.export.offer(matrix.table())
+        titles = [shown.compensation.cohort.titles.get(name, name) for name in matrix.channels]
+        self.table.blockSignals(True)
+        self.table.setRowCount(len(matrix.dyes))
+        self.table.setColumnCount(len(titles))
+        self.table.setHorizontalHeaderLabels(titles)
+        self.table.setVerticalHeaderLabels(titles[: len(matrix.dyes)])
+        for row, values in enumerate(matrix.values):
+            for column, value in enumerate(values):
+                item = QTableWidgetItem(f"{100 * value:.2f}")
+                item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+                item.setToolTip(tooltip(f"{matrix.channels[row]} into {matrix.channels[column]}"))
+                if row == column:
+                    item.setFlags(Qt.ItemFlag.NoItemFlags)
+                else:
+                    item.setBackground(QColor(230, 159, 0, min(round(500 * abs(value)), 200)))
+                self.table.setItem(row, column, item)
+        self.table.resizeColumnsToContents()
+        self.table.blockSignals(False)
+
+    def _typed(self, item: QTableWidgetItem) -> None:
+        if (shown := self._shown) is None:
+            return
+        # The project's matrix, which may be a keystroke ahead of the one shown.
+        current = getattr(self.session.project.settings[STEP], "matrix", None) or shown.matrix
+        text = item.text().strip().removesuffix("%").replace(",", ".")
+        try:
+            matrix = current.with_value(item.row(), item.column(), float(text) / 100)
+            unmixing(matrix)
+        except (ValueError, CytariumError) as error:
+            self._show(shown)
+            known = isinstance(error, CytariumError)
+            show_text(self.problem, str(error) if known else "Type a percentage, such as 12.5.")
+        else:
+            self.session.set("Edit the spillover matrix", STEP, matrix=matrix, matrix_origin=EDITED)
+
+    def _plot_pair(self, row: int, column: int) -> None:
+        if self._shown and min(row, column) >= 0 and row != column:
+            titles, channels = self._shown.compensation.cohort.titles, self._shown.matrix.channels
+            self.session.display(
+                x_marker=titles.get(channels[row]), y_marker=titles.get(channels[column])
+            )
+
+    def _use_own(self) -> None:
+        self.session.set("Use the files' own matrices", STEP, matrix=None, matrix_origin="given")
+
+    def _from_controls(self) -> None:
+        session, project = self.session, self.session.project
+
+        def work(progress: Progress) -> object:
+            cohort = session.runner.result(project, "cohort", progress)
+            return from_controls(cohort, likely_controls(cohort), progress)
+
+        title = "Compute the spillover matrix"
+        session.work(title, work, lambda found: session.set(title, STEP, **dict(found)))

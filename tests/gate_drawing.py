@@ -1,0 +1,56 @@
+"""The mouse on the gating page. Points are in instrument units, as a user reads them off the axes."""
+
+from PySide6.QtCore import Qt
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def pixel(user, canvas, point):
+    axes = canvas.shown.view.axes
+    x, y = (*(float(a.scale.apply(v)) for a, v in zip(axes, point, strict=False)), 50)[:2]
+    return user.position(canvas, x, y)
+
+
+def click(user, canvas, point, button=LEFT):
+    user.qtbot.mouseClick(canvas.viewport(), button, pos=pixel(user, canvas, point))
+    user.settle()
+
+
+def drag(user, canvas, start, end, before_release=None):
+    first, last = pixel(user, canvas, start), pixel(user, canvas, end)
+    user.qtbot.mousePress(canvas.viewport(), LEFT, pos=first)
+    user.qtbot.mouseMove(canvas.viewport(), (first + last) / 2)
+    user.qtbot.mouseMove(canvas.viewport(), last)
+    if before_release:
+        user.settle()
+        before_release()
+    user.qtbot.mouseRelease(canvas.viewport(), LEFT, pos=last)
+    user.settle()
+
+
+def draw(user, page, tool, points, name=None):
+    """Draw on the chosen population's own plot, and type the gate's name."""
+    user.click(page.tools[tool])
+    if tool == "Polygon":
+        for point in [*points, points[0]]:
+            click(user, page.inner, point)
+    elif tool == "Quadrants":
+        click(user, page.inner, *points)
+    else:
+        drag(user, page.inner, *points)
+    if name:
+        user.qtbot.keyClicks(page.name, name)
+        user.qtbot.keyClick(page.name, Qt.Key.Key_Return)
+        user.settle()
+
+
+def choose(user, page, name):
+    item = next(item for item in page.tree.items_by_gate.values() if item.text(0).startswith(name))
+    at = page.tree.visualItemRect(item).center()
+    user.qtbot.mouseClick(page.tree.viewport(), LEFT, pos=at)
+    user.settle()
+
+
+def counts(page):
+    items = page.tree.items_by_gate.values()
+    return {item.text(0): int(item.text(1).replace(",", "")) for item in items if item.text(1)}
