@@ -17,7 +17,6 @@ class PageTabs(QTabWidget):
     def __init__(self, session: Session, group: str) -> None:
         super().__init__(documentMode=True)
         self.tabBar().setExpanding(False)
-        self.tabBar().setProperty("role", "pages")
         kind = session.project.kind
         self._builders: dict[str, Callable[[], QWidget]] = {}
         self._built: dict[str, QWidget] = {}

@@ -8,16 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from cytarium.errors import CytariumError
+from cytarium.errors import CytariumError, FileError
 from cytarium.progress import SILENT, Progress
 from cytarium.report.catalogue import main_outputs, make
 from cytarium.report.figure import Figure
 from cytarium.report.methods import methods_text
-from cytarium.report.output import Document, Output
+from cytarium.report.output import Output
 from cytarium.workflow.project import Project
 from cytarium.workflow.runner import Runner
 
-ROWS_SHOWN, COLUMNS_SHOWN = 150, 10
+ROWS_SHOWN, COLUMNS_SHOWN = 150, 16
+CHARACTERS_ACROSS = 105
 ROWS_OF_A_LONG_TABLE = 15
 
 
@@ -55,7 +56,7 @@ def report_html(
         sections=[
             {"title": output.title} | _section(value)
             for output, value in values
-            if not isinstance(value, Document)
+            if isinstance(value, Figure | bytes | pd.DataFrame | FileError)
         ],
         methods=methods_text(project),
         versions=sorted({pair for run in runs for pair in run.versions.items()}),
@@ -71,19 +72,35 @@ def _section(value: Any) -> dict[str, Any]:
         value = render(value, "png", dpi=150)
     if isinstance(value, bytes):
         return {"picture": base64.b64encode(value).decode()}
-    if isinstance(value, CytariumError):
-        return {"remark": f"Not shown. {value.cause}"}
+    if isinstance(value, FileError):
+        return {"remark": f"Not shown, because {value.path.name} could not be read."}
     rows = len(value) if len(value) <= ROWS_SHOWN else ROWS_OF_A_LONG_TABLE
-    shown = value.iloc[:rows, :COLUMNS_SHOWN]
-    remark = (
-        f"The first {rows:,} of {len(value):,} rows and {shown.shape[1]} of {value.shape[1]} "
-        "columns. The exported table has them all."
-    )
+    columns = [
+        [str(name), *map(cell_text, column)]
+        for name, column in value.iloc[:rows, :COLUMNS_SHOWN].items()
+    ]
+    parts = [("rows", rows, len(value)), ("columns", len(columns), value.shape[1])]
+    cut = [
+        f"the first {shown:,} of {total:,} {what}" for what, shown, total in parts if shown < total
+    ]
     return {
-        "columns": list(shown.columns),
-        "rows": [[cell_text(cell) for cell in row] for row in shown.itertuples(index=False)],
-        "remark": remark if shown.shape != value.shape else "",
+        "blocks": [list(zip(*block, strict=True)) for block in _page_wide_blocks(columns)],
+        "remark": f"Shown: {' and '.join(cut)}. The exported table has them all." if cut else "",
     }
+
+
+def _page_wide_blocks(columns: list[list[str]]) -> list[list[list[str]]]:
+    """Columns in groups that fit across a printed page, each led by the first column."""
+
+    def width(column: list[str]) -> int:
+        return 2 + max(len(word) for text in column for word in text.split() or [""])
+
+    blocks = [columns[:2]]
+    for column in columns[2:]:
+        if sum(map(width, [*blocks[-1], column])) > CHARACTERS_ACROSS:
+            blocks.append(columns[:1])
+        blocks[-1].append(column)
+    return blocks
 
 
 def cell_text(value: Any) -> str:

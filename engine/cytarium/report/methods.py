@@ -6,6 +6,8 @@ from typing import Any
 from cytarium.parameters import Parameters, Tag
 from cytarium.workflow.project import Project
 
+NOT_SET = "not set"
+
 
 def methods_text(project: Project) -> list[tuple[str, str]]:
     """A title and a paragraph for each step behind the current results."""
@@ -15,12 +17,13 @@ def methods_text(project: Project) -> list[tuple[str, str]]:
             notes |= {step: run.notes.get(step, ()) for step in run.origin.settings}
     paragraphs = []
     for name, step in project.steps.items():
-        if name in notes:
-            values = [
-                f"{title}: {text}" for title, text in described(project.settings[name]).items()
-            ]
-            settings = f"Settings were {'; '.join(values)}." if values else ""
-            paragraphs.append((step.title, " ".join([step.summary, settings, *notes[name]])))
+        parameters = project.settings[name]
+        # A preparatory step that was left alone and had nothing to say did nothing to the data.
+        if name in notes and (step.stored or notes[name] or parameters != step.parameters()):
+            words = described(parameters).items()
+            values = [f"{title} = {text}" for title, text in words if text != NOT_SET]
+            settings = [f"The settings were: {'; '.join(values)}."] if values else []
+            paragraphs.append((step.title, " ".join([step.summary, *notes[name], *settings])))
     return paragraphs
 
 
@@ -40,7 +43,7 @@ def described(parameters: Parameters) -> dict[str, str]:
 
 def in_words(value: Any) -> str:
     if value is None or value == ():
-        return "not set"
+        return NOT_SET
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
