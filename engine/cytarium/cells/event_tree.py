@@ -16,7 +16,7 @@ MOST_CHOSEN_CLUSTERS = 40
 LEAST_COHESION = 0.75
 
 _BLOCK_EVENTS = 4096
-_VALLEY_DEVIATIONS = 2.5
+_VALLEY_DEVIATIONS = 3.5
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,10 @@ class EventTree:
         return np.asarray((self.borders * (groups[:, None] == groups)).sum(axis=1))
 
     def natural_k(self, events: Float32, nearest: Integers) -> int:
-        """The most groups that are all cohesive, and of which the last two part at a valley.
+        """The most groups that all have `LEAST_COHESION` of their events facing inward.
 
-        Cohesion alone would cut one population into slices where there are few markers.
+        On one or two markers even a slice of one population has a border that short, so there
+        the last two groups must also part at a valley.
         """
         sizes = self.borders.sum(axis=1)
         for k in range(min(MOST_CHOSEN_CLUSTERS, len(sizes)), 1, -1):
@@ -51,7 +52,8 @@ class EventTree:
             inward, total = np.bincount(groups, self.inward(groups)), np.bincount(groups, sizes)
             if np.all(inward >= LEAST_COHESION * total):
                 pair = groups[self.joins[len(sizes) - k]]
-                if _has_valley(*(events[groups[nearest] == group] for group in pair)):
+                halves = (events[groups[nearest] == group] for group in pair)
+                if events.shape[1] > 2 or _has_valley(*halves):
                     return k
         return 1
 

@@ -24,7 +24,8 @@ class ShareOptions(Parameters):
 def share_choices(clusters: Clusters, sheet: Sheet) -> dict[str, Choices]:
     facts = sample_facts(clusters, sheet)
     columns = [name for name, column in facts.items() if column.nunique() > 1]
-    group_by = Choices([None, *columns], next(iter(columns), None), ["None", *columns])
+    with_replicates = (name for name in columns if facts[name].nunique() < len(facts))
+    group_by = Choices([None, *columns], next(with_replicates, None), ["None", *columns])
     return {"group_by": group_by, **cluster_choices(clusters.names)}
 
 
