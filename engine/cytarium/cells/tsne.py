@@ -81,7 +81,7 @@ def _sorted_into_leaves(layout: Float32) -> tuple[Integers, Integers]:
     return order, bounds
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def _summarise(ordered: Float32, bounds: Integers) -> Array:
     """For each node and axis: the least, greatest and summed position, and the number of points."""
     leaves = len(bounds) - 1
@@ -102,7 +102,7 @@ def _summarise(ordered: Float32, bounds: Integers) -> Array:
     return nodes
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _repel(
     ordered: Float32,
     order: Integers,
@@ -117,7 +117,7 @@ def _repel(
     sources = np.empty((3, len(order)), np.float32)
     x, y, mass = sources[0], sources[1], sources[2]
     pending = np.empty(64, np.int64)
-    normaliser = 0.0
+    normaliser = np.float64(0)
     for leaf in range(first, last):
         listed, waiting, pending[0] = 0, 1, 1
         while waiting:
@@ -144,10 +144,10 @@ def _repel(
                 along_y += mass[j] * q * q * dy
             repulsion[0, order[i]], repulsion[1, order[i]] = along_x, along_y
             normaliser += total - 1  # less the point itself
-    return normaliser
+    return float(normaliser)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@njit(nogil=True, cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _is_far(nodes: Array, node: int, leaf: int) -> bool:
     diagonal = distance = 0.0
     for axis in range(2):
@@ -157,7 +157,7 @@ def _is_far(nodes: Array, node: int, leaf: int) -> bool:
     return diagonal < _THETA**2 * distance
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _attract(
     layout: Float32,
     starts: Integers,

@@ -49,7 +49,7 @@ def umap_layout(points: Array, start: Float32, seed: int, progress: Progress) ->
     return np.column_stack([x - x.mean(), y - y.mean()])
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def _draw_partners(starts: Integers, indices: Integers, weights: Float32, phases: Array) -> Array:
     """Slots × points: each neighbour fills a share of the slots in proportion to its weight."""
     partners = np.empty((_SLOTS, len(phases)), np.uint32)
@@ -67,7 +67,7 @@ def _draw_partners(starts: Integers, indices: Integers, weights: Float32, phases
     return partners
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def _move(
     x: Float32, y: Float32, partners: Array, slots: Integers, shifts: Integers, rates: Float32
 ) -> None:
@@ -87,7 +87,7 @@ def _move(
                 _push(own_x, own_y, other_x, other_y, rates[turn] * _PUSH_WEIGHT)
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def _copy_round(values: Float32, start: int, out: Float32) -> None:
     """Fill `out` from `values[start:]`, going on from the beginning if that runs out."""
     tail = values[start : start + len(out)]
@@ -98,7 +98,7 @@ def _copy_round(values: Float32, start: int, out: Float32) -> None:
         rest[i] = values[i]
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@njit(nogil=True, cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _pull(x: Float32, y: Float32, other_x: Float32, other_y: Float32, rate: float) -> None:
     for i in range(len(x)):
         dx, dy = other_x[i] - x[i], other_y[i] - y[i]
@@ -107,7 +107,7 @@ def _pull(x: Float32, y: Float32, other_x: Float32, other_y: Float32, rate: floa
         y[i] += force * dy
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@njit(nogil=True, cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _push(x: Float32, y: Float32, other_x: Float32, other_y: Float32, rate: float) -> None:
     for i in range(len(x)):
         dx, dy = x[i] - other_x[i], y[i] - other_y[i]

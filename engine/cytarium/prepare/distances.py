@@ -1,4 +1,4 @@
-"""Squared Euclidean distances between rows and blocks of points, for k-means and neighbours.
+"""Squared Euclidean distances between rows and blocks of points, for clustering and neighbours.
 
 Differences are squared directly, not expanded into products as BLAS would need, so equal points
 are at distance exactly 0 and the result does not depend on the number of cores.
@@ -12,6 +12,8 @@ from numba import njit
 
 from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.errors import CytariumError
+from cytarium.parallel import map_on_cores
+from cytarium.progress import Progress
 
 BLOCK = 128
 """Points per block. A block is dimensions × BLOCK, and its unused places hold infinity."""
@@ -36,10 +38,26 @@ def as_blocks(rows: Float32, members: Integers | None = None) -> Float32:
     if members is None:
         members = np.full(-(-len(rows) // BLOCK) * BLOCK, -1, np.int32)
         members[: len(rows)] = np.arange(len(rows))
-    return _gather(rows, members.reshape(-1, BLOCK))
+    blocks: Float32 = _gather(rows, members.reshape(-1, BLOCK))
+    return blocks
 
 
-@njit(nogil=True, cache=True)
+def pairwise(rows: Float32, progress: Progress) -> Float32:
+    """Rows × rows: all squared distances."""
+    blocks = as_blocks(rows)
+    unbounded = np.full((len(blocks), BLOCK), np.inf, np.float32)
+    squared = np.empty((len(rows), len(rows)), np.float32)
+
+    def fill(first: int) -> None:
+        chosen = np.arange(first, min(first + BLOCK, len(rows)), dtype=np.int32)
+        found = shortened(blocks, rows, chosen, unbounded)
+        squared[chosen] = found.reshape(len(chosen), -1)[:, : len(rows)]
+
+    map_on_cores(fill, range(0, len(rows), BLOCK), progress)
+    return squared
+
+
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def _gather(rows: Float32, members: Integers) -> Float32:
     blocks = np.empty((len(members), rows.shape[1], BLOCK), np.float32)
     for b in range(len(members)):
@@ -50,7 +68,7 @@ def _gather(rows: Float32, members: Integers) -> Float32:
     return blocks
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})
+@njit(nogil=True, cache=True, fastmath={"contract"})  # type: ignore[untyped-decorator]
 def _distances(rows: Float32, chosen: Integers, first: int, block: Float32, out: Float32) -> None:
     """`out[t]` gets the distances of row `chosen[first + t]`, for four t; the last row repeats."""
     last = len(chosen) - 1
@@ -72,31 +90,31 @@ def _distances(rows: Float32, chosen: Integers, first: int, block: Float32, out:
             out[i + 3 * BLOCK] = _add_squares(out[i + 3 * BLOCK], a - s0, b - s1, c - s2, d - s3)
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})
+@njit(nogil=True, cache=True, fastmath={"contract"})  # type: ignore[untyped-decorator]
 def _add_squares(total: float, a: float, b: float, c: float, d: float) -> float:
     return total + a * a + b * b + c * c + d * d
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def assign(blocks: Float32, centres: Float32, labels: Integers, squared: Float32) -> None:
     """Fill in each blocked point's nearest centre, the first among equals, and its distance."""
     chosen = np.arange(len(centres)).astype(np.int32)
     out = np.empty(_TILE * BLOCK, np.float32)
     for b in range(len(blocks)):
-        label, least = labels[b], squared[b]
+        block, label, least = blocks[b].ravel(), labels[b], squared[b]
         for i in range(BLOCK):
             label[i], least[i] = 0, np.inf
         for first in range(0, len(centres), _TILE):
-            _distances(centres, chosen, first, blocks[b].ravel(), out)
-            for t in range(min(_TILE, len(centres) - first)):
-                row, centre = out[t * BLOCK :], np.int32(first + t)
-                for i in range(BLOCK):
-                    nearer = row[i] < least[i]
-                    label[i] = centre if nearer else label[i]
-                    least[i] = row[i] if nearer else least[i]
+            _distances(centres, chosen, first, block, out)
+            for i in range(BLOCK):
+                centre, distance = label[i], least[i]
+                for t in range(_TILE):
+                    centre = np.int32(first + t) if out[t * BLOCK + i] < distance else centre
+                    distance = min(distance, out[t * BLOCK + i])
+                label[i], least[i] = centre, distance
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def add_to_sums(rows: Float32, labels: Integers, sums: Float64) -> None:
     for i in range(len(rows)):
         row, total = rows[i], sums[labels[i]]
@@ -104,7 +122,7 @@ def add_to_sums(rows: Float32, labels: Integers, sums: Float64) -> None:
             total[j] += row[j]
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def shortened(blocks: Float32, rows: Float32, chosen: Integers, squared: Float32) -> Float32:
     """For each chosen row: `squared`, lowered for the blocked points that are nearer to the row."""
     result = np.empty((len(chosen), len(blocks), BLOCK), np.float32)
@@ -119,7 +137,7 @@ def shortened(blocks: Float32, rows: Float32, chosen: Integers, squared: Float32
     return result
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def keep_nearest_in_lists(
     rows: Float32,
     visits: Integers,
@@ -145,7 +163,7 @@ def keep_nearest_in_lists(
             waiting = _keep_nearest(rows, waiting, blocks[b].ravel(), members[b], indices, squared)
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def _keep_nearest(
     rows: Float32,
     chosen: Integers,
@@ -156,6 +174,7 @@ def _keep_nearest(
 ) -> Integers:
     """Merge one block into the chosen rows' results. Returns the rows that could still improve."""
     out = np.empty(_TILE * BLOCK, np.float32)
+    tile = out.reshape(_TILE, BLOCK)
     hits = np.empty(BLOCK, np.uint8)
     words = hits.view(np.uint64)
     last = squared.shape[1] - 1
@@ -163,23 +182,23 @@ def _keep_nearest(
     for first in range(0, len(chosen), _TILE):
         _distances(rows, chosen, first, block, out)
         for t in range(min(_TILE, len(chosen) - first)):
-            query, row = chosen[first + t], out[t * BLOCK :]
+            query = chosen[first + t]
             worst = squared[query, last]
             for i in range(BLOCK):
-                hits[i] = row[i] < worst
+                hits[i] = tile[t, i] < worst
             # Few points get in, so they are looked for eight at a time.
             for word in range(BLOCK // 8):
                 if words[word] == 0:
                     continue
                 for i in range(8 * word, 8 * word + 8):
-                    if row[i] >= squared[query, last]:
+                    if tile[t, i] >= squared[query, last]:
                         continue
                     place = last
-                    while place and squared[query, place - 1] > row[i]:
+                    while place and squared[query, place - 1] > tile[t, i]:
                         squared[query, place] = squared[query, place - 1]
                         indices[query, place] = indices[query, place - 1]
                         place -= 1
-                    squared[query, place], indices[query, place] = row[i], members[i]
+                    squared[query, place], indices[query, place] = tile[t, i], members[i]
             # Stopping at distance 0 keeps masses of identical points from taking quadratic time.
             chosen[unfinished] = query
             unfinished += squared[query, last] > 0

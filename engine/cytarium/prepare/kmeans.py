@@ -44,17 +44,22 @@ def kmeans(
             "There must be at least one of each.",
         )
     cloud = _Cloud(points)
+    streams = np.random.SeedSequence(seed).spawn(restarts)
+    fractions = [0.0] * restarts
 
-    def run(stream: np.random.SeedSequence) -> KMeans:
-        # Restarts run side by side, so they only check for Cancel; their ends move the bar.
-        own = progress if restarts == 1 else progress.part(finished[0], finished[0])
-        centres = _starting_centres(cloud, k, np.random.default_rng(stream), own.part(0, 0.3))
+    def run(restart: int) -> KMeans:
+        def report(fraction: float, *_: object) -> None:
+            fractions[restart] = fraction
+            progress(sum(fractions) / restarts)
+
+        own = Progress(report)
+        random = np.random.default_rng(streams[restart])
+        centres = _starting_centres(cloud, k, random, own.part(0, 0.3))
         fit = _lloyd(cloud, centres, iterations, own.part(0.3, 1))
-        finished[0] += 1 / restarts
+        own(1)
         return fit
 
-    finished = [0.0]
-    fits = map_on_cores(run, np.random.SeedSequence(seed).spawn(restarts), progress)
+    fits = map_on_cores(run, range(restarts))
     best = min(fits, key=lambda fit: fit.inertia)
     return KMeans(best.centres[:, : points.shape[1]].copy(), best.labels, best.inertia)
 

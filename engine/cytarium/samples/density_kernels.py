@@ -18,7 +18,7 @@ _BLOCK = 64  # keys are padded to whole blocks, which spares each count a slow s
 _PATIENCE = 10  # interpolated probes before every second one bisects
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def prune(
     cells: Float64, lower: Float64, upper: Float64, rank: int, floor: int
 ) -> tuple[Float64, int, int, int]:
@@ -54,7 +54,7 @@ def prune(
     return shell, nearer, low, high
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def measure(
     cells: Float64, axes: Float64, shape: Integers, rank: int, low: int, high: int, floor: int
 ) -> tuple[Array, Integers]:
@@ -97,7 +97,7 @@ def measure(
     return radii, counts
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def _padded(rows: int, size: int) -> Float32:
     """Rows of `size` zeros, followed by infinities up to a whole block."""
     values = np.zeros((rows, (size // _BLOCK + 1) * _BLOCK), np.float32)
@@ -107,8 +107,8 @@ def _padded(rows: int, size: int) -> Float32:
     return values
 
 
-@njit(nogil=True, cache=True)
-def _count(keys: Array, probe: int) -> tuple[int, int, int]:
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+def _count(keys: Array, probe: int) -> tuple[np.int64, np.int64, np.int64]:
     """How many keys are at most `probe`, the largest of those, and the smallest of the others."""
     beyond, least, most = np.uint32(0), np.uint32(0xFFFFFFFF), np.uint32(0)
     for i in range(len(keys)):
@@ -119,7 +119,7 @@ def _count(keys: Array, probe: int) -> tuple[int, int, int]:
     return len(keys) - np.int64(beyond), probe - np.int64(least), probe + 2**32 - np.int64(most)
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def _select(
     keys: Array, rank: int, low: int, high: int, probe: int, spacing: float
 ) -> tuple[int, float]:
@@ -150,5 +150,5 @@ def _select(
         step = probe + (target - root) * spacing
         wild = spacing == 0 or step < 2 * low - high or step > 2 * high - low
         bisect = wild or (tries > _PATIENCE and tries % 2 == 1)
-        probe = (low + high) // 2 if bisect else np.int64(step)
+        probe = (low + high) // 2 if bisect else int(step)
     return low, spacing
