@@ -79,7 +79,7 @@ def associate(
     for place, (column, design) in enumerate(designs.items()):
         share = progress.part(place / len(designs), (place + 1) / len(designs))
         r_squared, p, least_p = _permute(design, len(names), permutations, seed, share)
-        too_small += [column] if least_p > LEVEL else []
+        too_small += [column] if least_p * len(names) > LEVEL else []
         parts.append(
             pd.DataFrame(
                 {
@@ -107,7 +107,7 @@ def associate(
     if too_small:
         notes.append(
             f"With so few samples, no effect of {listed(too_small)}, however large, could reach "
-            f"p ≤ {LEVEL}."
+            f"a corrected p of {LEVEL}."
         )
     return Associations(table, tuple(notes))
 

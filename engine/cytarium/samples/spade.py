@@ -82,7 +82,7 @@ def spade(
         )
 
     progress(0.5, "Clustering")
-    clusters = cut_complete_linkage(pool[kept], min(nodes, len(kept)))
+    clusters = cut_complete_linkage(pool[kept], min(nodes, len(kept)), progress.part(0.5, 0.55))
     clusters = _inherited(pool, pool[kept], clusters, progress.part(0.55, 0.6))
     by_size = np.argsort(-np.bincount(clusters), kind="stable")
     event_nodes = (np.argsort(by_size) + 1).astype(np.int32)[clusters]
@@ -135,14 +135,15 @@ def evened_out(density: Integers, random: np.random.Generator) -> Integers:
     return candidates[np.argsort(priorities)[:wanted]]
 
 
-def cut_complete_linkage(events: Float32, clusters: int) -> Integers:
+def cut_complete_linkage(events: Float32, clusters: int, progress: Progress = SILENT) -> Integers:
     """Labels from 0. scipy's linkage would hold the GIL, and with it the window, throughout."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
+    from cytarium.prepare.distances import as_rows, pairwise
     from cytarium.samples.spade_kernels import complete_linkage
 
-    pairs, heights = complete_linkage(np.ascontiguousarray(events.T))
+    pairs, heights = complete_linkage(pairwise(as_rows(events), progress))
     joined = pairs[np.argsort(heights, kind="stable")[: len(events) - clusters]]
     graph = coo_array((np.ones(len(joined)), tuple(joined.T)), shape=(len(events),) * 2)
     return np.asarray(connected_components(graph, directed=False)[1])

@@ -1,4 +1,4 @@
-"""SPADE's two quadratic loops. `columns` is markers × events."""
+"""SPADE's two quadratic loops."""
 
 import numpy as np
 from numba import njit
@@ -8,9 +8,12 @@ from cytarium.arrays import Float32, Integers
 _RUN = 2048  # events whose distances stay in the processor's cache while all markers are added
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
 def l1_surroundings(columns: Float32, queries: Float32, radius: float) -> tuple[Integers, Float32]:
-    """For each query: the events within `radius`, and the distance to the nearest unequal one."""
+    """For each query: the events within `radius`, and the distance to the nearest unequal one.
+
+    `columns` is markers × events.
+    """
     counts = np.zeros(len(queries), np.int64)
     nearest = np.full(len(queries), np.inf, np.float32)
     # Positive floats order like their bit patterns, whose minimum the compiler can vectorise.
@@ -35,22 +38,15 @@ def l1_surroundings(columns: Float32, queries: Float32, radius: float) -> tuple[
     return counts, nearest
 
 
-@njit(nogil=True, cache=True)
-def complete_linkage(columns: Float32) -> tuple[Integers, Float32]:
-    """Every merge, as one member of each side, and its squared Euclidean height; in no order.
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+def complete_linkage(apart: Float32) -> tuple[Integers, Float32]:
+    """Every merge, as one member of each side, and its height; in no order. Overwrites `apart`.
 
     Follows a chain of nearest neighbours until two clusters are each other's nearest.
     """
-    size = columns.shape[1]
-    apart = np.zeros((size, size), np.float32)
+    size = len(apart)
     for a in range(size):
-        row = apart[a]
-        for values in columns:
-            own = values[a]
-            for b in range(size):
-                row[b] += (values[b] - own) * (values[b] - own)
-        row[a] = np.inf
-
+        apart[a, a] = np.inf
     pairs, heights = np.empty((size - 1, 2), np.int64), np.empty(size - 1, np.float32)
     # A merge keeps its lower index, so cluster 0 is always there to start a chain.
     chain, length = np.zeros(size, np.int64), 0

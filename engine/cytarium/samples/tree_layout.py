@@ -8,7 +8,7 @@ _ITERATIONS = 300
 
 
 def tree_layout(edges: Integers) -> Float64:
-    """Nodes × 2, with distances near the number of edges between, and the long side across.
+    """Nodes × 2, with distances near the number of edges between, and the long side upright.
 
     Stress majorisation, from a radial drawing in which no edges cross.
     """
@@ -32,5 +32,14 @@ def tree_layout(edges: Integers) -> Float64:
     for _ in range(_ITERATIONS):
         offsets = points[:, np.newaxis] - points
         points = solve @ (offsets / (np.maximum(np.abs(offsets), 1e-9) * steps)).sum(axis=1)
-    points *= np.exp(-0.5j * np.angle(np.sum(points**2)))
+    points *= 1j * np.exp(-0.5j * np.angle(np.sum(points**2)))
     return np.column_stack([points.real, points.imag])
+
+
+def beside(positions: Float64, distances: Float64) -> Float64:
+    """A place for each node's label, at its distance, on the side least crowded by other nodes."""
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    places = positions[:, np.newaxis] + distances[:, np.newaxis, np.newaxis] * ring
+    crowding = np.sum(np.linalg.norm(places[:, :, np.newaxis] - positions, axis=3) ** -4, axis=2)
+    return places[np.arange(len(positions)), crowding.argmin(axis=1)]

@@ -101,6 +101,13 @@ def test_a_column_that_is_constant_in_each_donor_counts_donors_not_samples():
     assert "no effect of ill, however large" in result.notes[-1]
 
 
+@pytest.mark.parametrize(("samples", "warned"), [(5, True), (6, False)])
+def test_says_when_the_correction_leaves_no_room_for_a_finding(samples, warned):
+    result = associate(noise(samples) + 9 * np.c_[:samples], pd.DataFrame({"dose": range(samples)}))
+    assert ("so few samples" in result.notes[-1]) == warned
+    assert (result.table["p_corrected"].min() > 0.05) == warned
+
+
 def test_holm_follows_its_definition():
     corrected = holm(np.array([0.04, 0.005, 0.6, 0.011, 0.01]))
     np.testing.assert_allclose(corrected, [0.08, 0.025, 0.6, 0.04, 0.04])

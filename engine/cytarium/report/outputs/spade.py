@@ -5,12 +5,13 @@ import pandas as pd
 from pydantic import Field
 
 from cytarium.parameters import Choices, Parameters
-from cytarium.report.figure import Axis, Figure, Gradient, Labels, Pick, Plot, Points
+from cytarium.report.figure import Axis, Figure, Gradient, Labels, Layer, Pick, Plot, Points
 from cytarium.report.output import Output, Page
 from cytarium.report.outputs.deef_map import broken_line
 from cytarium.report.outputs.deef_marginals import MarkerPair, marker_axis, marker_choices
 from cytarium.samples.sample_map import SampleMap
 from cytarium.samples.spade import SpadeTree
+from cytarium.samples.tree_layout import beside
 
 FUNCTIONS = 5
 MOST_NUMBERED_NODES = 40
@@ -37,10 +38,10 @@ class NodeOptions(MarkerPair, PickedNode):
 def tree_plot(result: SampleMap, tree: SpadeTree, options: TreeOptions) -> Figure:
     x, y = tree.positions.T
     numbers, shares = _numbers(tree), tree.shares.mean(axis=0)
-    largest = np.clip(190 / np.sqrt(len(numbers)), 14, 40)
+    largest = np.clip(150 / np.sqrt(len(numbers)), 14, 36)
     sizes = largest * np.sqrt(0.2 + 0.8 * shares / shares.max())
     picked = [options.node - 1]
-    layers = [
+    layers: list[Layer] = [
         broken_line([tree.positions[edge] for edge in tree.edges]),
         Points(
             x,
@@ -53,7 +54,8 @@ def tree_plot(result: SampleMap, tree: SpadeTree, options: TreeOptions) -> Figur
         Points(x[picked], y[picked], size=sizes[picked] + 6, ring=True),
     ]
     if len(numbers) <= MOST_NUMBERED_NODES:
-        layers.append(Labels(x, y, list(map(str, numbers))))
+        label_x, label_y = beside(tree.positions, 0.15 + 0.35 * sizes / largest).T
+        layers.append(Labels(label_x, label_y, list(map(str, numbers))))
     plot = Plot(layers, Axis(hidden=True), Axis(hidden=True), equal_aspect=True)
     caption = "Each node is a cluster of cells; larger ones hold more. Links join similar nodes."
     return Figure([plot], caption=caption, numbers=node_table(result, tree, options))
