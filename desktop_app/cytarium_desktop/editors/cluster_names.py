@@ -42,7 +42,7 @@ class ClusterNames(SessionView):
         super().__init__(session)
         self._clusters: Clusters | None = None
         self._picked: object = None
-        self.table = QTableWidget(0, 4, alternatingRowColors=True, wordWrap=False)
+        self.table = QTableWidget(0, 4)
         self.table.itemChanged.connect(self._name_typed)
         self.table.cellClicked.connect(self._row_clicked)
         self.notice = plain_label(role="notice")
@@ -53,7 +53,8 @@ class ClusterNames(SessionView):
         self.reset_button = _button(
             "Clear edits", "Remove all names, merges and splits.", self._reset
         )
-        self.lasso_button = QPushButton("Lasso", checkable=True)
+        self.lasso_button = QPushButton("Lasso")
+        self.lasso_button.setCheckable(True)
         self.lasso_button.setToolTip(
             "Drag around cells on the embedding to make a cluster of them."
         )
@@ -212,6 +213,8 @@ class ClusterNames(SessionView):
 
     def _lay_out(self) -> None:
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.table.setAlternatingRowColors(True)
+        self.table.setWordWrap(False)
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.table.horizontalHeader().setStretchLastSection(True)

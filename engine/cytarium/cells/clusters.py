@@ -62,7 +62,7 @@ class Clusters:
 
     def of_sample(self, sample: str) -> Integers:
         """The labels of one sample: for events, one per row of its file."""
-        return self.labels[self.roster.sample_codes == self.roster.samples.index(sample)]
+        return self.labels.compress(self.roster.sample_codes == self.roster.samples.index(sample))
 
     def table(self, rows: Integers | None = None) -> pd.DataFrame:
         """`sample`, `cell` and `cluster` of all input cells or of `rows`; empty if left out."""
