@@ -6,11 +6,11 @@ import numpy as np
 
 from cytarium.arrays import Float32, Float64
 from cytarium.io.wording import listed
-from cytarium.parallel import CORES, map_on_cores
+from cytarium.parallel import CORES
 from cytarium.prepare.measurements import Measurements
 from cytarium.progress import SILENT, Progress
 from cytarium.samples.decomposition import inner_products_of
-from cytarium.samples.fitting import log_powered
+from cytarium.samples.estimating import log_powered, map_samples
 from cytarium.samples.sample_map import SampleMap
 
 COORDINATES = 10
@@ -81,21 +81,18 @@ def _changes_of_m(
     total = len(result.samples)
     fitted = result.decomposition.log_p
     m = result.decomposition.m
-    done: list[int] = []
-    alive = Progress(lambda *_: progress(len(done) / total, MESSAGE))
 
-    def redraw(row: int) -> Float32:
+    def redraw(row: int, alive: Progress) -> Float32:
         events = measurements.read(measurements.samples.index(result.samples[row]))
         random = np.random.default_rng([seed, row])
-        logs = log_powered(result.support.resample(events, rounds, random, alive), result.power)
-        done.append(row)
-        return logs
+        return log_powered(result.support.resample(events, rounds, random, alive), result.power)
 
     changes = np.empty((total, rounds, total), np.float32)
     batch = max(BATCH_VALUES // (rounds * result.support.size), min(CORES, 4))
     for start in range(0, total, batch):
         rows = range(start, min(start + batch, total))
-        logs = np.concatenate(map_on_cores(redraw, rows, alive))
-        products = inner_products_of(logs, fitted, alive).reshape(len(rows), rounds, total)
+        part = progress.part(rows.start / total, rows.stop / total)
+        logs = np.concatenate(map_samples(redraw, rows, part.part(0, 0.9), MESSAGE))
+        products = inner_products_of(logs, fitted, part.part(0.9, 1)).reshape(-1, rounds, total)
         changes[rows] = 0.5 * np.log(products) - m[rows, np.newaxis]
     return changes

@@ -54,8 +54,8 @@ class Decomposition:
     def rank(self) -> int:
         return int(np.count_nonzero(self.eigenvalues))
 
-    def f_of(self, coordinate: int) -> Float64:
-        """F at every point, for a coordinate counted from 0."""
+    def f_of(self, coordinate: int | Integers) -> Float64:
+        """F at every point, for a coordinate counted from 0, or a row for each of several."""
         return self._weighted_sum(self._f_weights[coordinate])
 
     def leading(self, k: int | None = None) -> Integers:

@@ -18,7 +18,7 @@ def doubts(result: SampleMap) -> list[str]:
     notes = _event_doubts(result)
     if remote := _named(result, remote_samples(result)):
         notes.append(f"Far from all other samples, so perhaps shaping an axis alone: {remote}.")
-    if copies := _named(result, np.triu(result.distances < 1e-6, 1).any(axis=0)):
+    if copies := _named(result, np.triu(result.distances < 1e-6, 1).sum(axis=0) > 0):
         notes.append(f"The same as an earlier sample, so perhaps a copied file: {copies}.")
     return notes + close_axes(result)
 
@@ -26,7 +26,8 @@ def doubts(result: SampleMap) -> list[str]:
 def close_axes(result: SampleMap) -> list[str]:
     notes = []
     first = result.eigenvalues[:3]
-    for axis in np.flatnonzero((first[1:] > CLOSE_EIGENVALUES * first[:-1]) & (first[1:] > 0)):
+    close = (first[1:] > CLOSE_EIGENVALUES * first[:-1]) & (first[1:] > 0)
+    for axis in np.flatnonzero(close).tolist():
         notes.append(
             f"{result.name_of(axis)} and {result.name_of(axis + 1)} have close eigenvalues and may "
             "swap or mix in a repeat: read them as a plane."
@@ -70,6 +71,13 @@ def _event_doubts(result: SampleMap) -> list[str]:
             notes.append(
                 f"Larger samples were thinned to {support.most_events:,} events at random. "
                 "Turn on “Use all events” to keep them all."
+            )
+        low, high = np.quantile(result.measured.shown, [0.05, 0.95], axis=0)
+        if cramped := np.flatnonzero((high > low) & (high - low < 2 * support.spacing)).tolist():
+            markers = listed(result.markers[marker] for marker in cramped)
+            notes.append(
+                f"Most events fall within two grid steps of {markers}. "
+                "A curved scale, a larger α or landmarks would show more."
             )
         if support.neighbors >= 1 and counts.max() > 2 * counts.min():
             notes.append(

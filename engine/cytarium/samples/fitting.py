@@ -9,26 +9,27 @@ import pandas as pd
 from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.wording import listed
-from cytarium.parallel import map_on_cores
 from cytarium.prepare.gates import ALL_EVENTS
 from cytarium.prepare.measurements import Measurements
 from cytarium.progress import SILENT, Progress
 from cytarium.samples.decomposition import Decomposition, coordinates, inner_products_of
 from cytarium.samples.doubts import doubts
+from cytarium.samples.estimating import log_powered, map_samples
 from cytarium.samples.grid import LEAST_NEIGHBORS, Grid
 from cytarium.samples.landmarks import Landmarks, fit_landmarks
 from cytarium.samples.sample_map import Measured, SampleMap, Support
-from cytarium.samples.settings import MOST_GRID_EVENTS, MapSettings
+from cytarium.samples.settings import MOST_GRID_EVENTS, WIDEST_GRID, MapSettings
 from cytarium.samples.survey import Glance, pool_share, shown_share, survey
 
 LEAST_SAMPLES = 3
-MOST_SAMPLES = 5_000
+MOST_SAMPLES = 3_000
 STEPS_BY_MARKERS = {1: 100, 2: 48, 3: 24, 4: 16, 5: 10, 6: 7}
 COMFORTABLE_VALUES = 40_000_000  # samples × grid points: views stay quick below this
 MOST_VALUES = 500_000_000
 MOST_GRID_POINTS = 10_000_000
 PREVIEW_POINTS = 1_300
 PREVIEW_EVENTS = 500
+MESSAGE = "Estimating densities"
 
 
 def fit_map(
@@ -57,14 +58,15 @@ def fit_map(
         return events[:, varying]
 
     def mapped(support: Support, events: Callable[[Glance], Array], part: Progress) -> SampleMap:
-        log_p, outside = estimate_all(
-            support,
-            lambda row: events(glances[row]),
-            len(glances),
-            settings.power,
-            part.part(0, 0.95),
-        )
-        measured = _measured(glances, varying, outside)
+        log_p = np.empty((len(glances), support.size), np.float32)
+
+        def estimate(row: int, alive: Progress) -> float:
+            density, outside = support.estimate(events(glances[row]), alive)
+            log_p[row] = log_powered(density, settings.power)
+            return outside
+
+        outside = map_samples(estimate, range(len(glances)), part.part(0, 0.95), MESSAGE)
+        measured = _measured(glances, varying, np.array(outside))
         return SampleMap(
             names,
             tuple(measurements.markers[marker] for marker in varying),
@@ -91,45 +93,16 @@ def fit_map(
             lambda glance: glance.some[:PREVIEW_EVENTS, varying],
             progress.part(0.25, 0.3),
         )
-        progress(0.3, "Estimating densities", preview)
+        progress(0.3, MESSAGE, preview)
 
     result = mapped(support, read, progress.part(0.3, 1))
-    notes = (*measurements.notes, *_left_out(measurements, glances, result), *doubts(result))
+    notes = (
+        *measurements.notes,
+        _support_note(support, settings),
+        *_left_out(measurements, glances, result),
+        *doubts(result),
+    )
     return replace(result, notes=notes)
-
-
-def estimate_all(
-    support: Support,
-    read: Callable[[int], Array | None],
-    samples: int,
-    power: float,
-    progress: Progress,
-) -> tuple[Float32, Float64]:
-    """Samples × points of log normalised P^power, and each sample's share outside the support.
-
-    Both are NaN where `read` gives None.
-    """
-    log_p = np.full((samples, support.size), np.nan, np.float32)
-    done: list[int] = []
-    # Work inside one sample only keeps the job alive: the fraction counts whole samples.
-    alive = Progress(lambda *_: progress(len(done) / samples, "Estimating densities"))
-
-    def estimate(row: int) -> float:
-        outside = np.nan
-        if (events := read(row)) is not None:
-            density, outside = support.estimate(events, alive)
-            log_p[row] = log_powered(density, power)
-        done.append(row)
-        return outside
-
-    return log_p, np.array(map_on_cores(estimate, range(samples), alive))
-
-
-def log_powered(densities: Array, power: float) -> Float32:
-    """The log of normalised densities^power, along the last axis."""
-    logs = power * np.log(densities, dtype=np.float64)
-    logs -= np.log(np.exp(logs).sum(axis=-1, keepdims=True))
-    return np.asarray(logs, dtype=np.float32)
 
 
 def _decomposed(log_p: Float32, measured: Measured, progress: Progress) -> Decomposition:
@@ -187,10 +160,10 @@ def _check_size(samples: int, markers: int, settings: MapSettings) -> None:
         )
     if not settings.takes_grid(markers):
         return
-    if markers not in STEPS_BY_MARKERS:
+    if markers > WIDEST_GRID:
         raise ParameterError(
             "estimator",
-            f"The grid takes at most {max(STEPS_BY_MARKERS)} markers, not {markers}.",
+            f"The grid takes at most {WIDEST_GRID} markers, not {markers}.",
             "Choose fewer markers, or the landmark estimator.",
         )
     steps = _steps(samples, markers, settings)
@@ -221,6 +194,15 @@ def _check_neighbors(neighbors: float, names: Sequence[str], glances: Sequence[G
             f"There are fewer than {neighbors:,.0f} events in {listed(small)}.",
             f"Use at most {min(counts):,} neighbours, or a share of each sample such as 0.02.",
         )
+
+
+def _support_note(support: Support, settings: MapSettings) -> str:
+    if isinstance(support, Grid):
+        k = support.neighbors
+        neighbours = f"{100 * k:g}% of each sample" if k < 1 else f"{k:,.0f}"
+        return f"Densities on a grid of {support.shape[0]} steps a marker, with k = {neighbours}."
+    unused = " The grid's settings do not apply to them." if settings.describes_grid else ""
+    return f"Densities on {support.size} landmarks, from all events.{unused}"
 
 
 def _left_out(

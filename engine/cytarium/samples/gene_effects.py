@@ -23,7 +23,7 @@ def gene_effects(
 ) -> GeneEffects:
     """`points` (cells × markers) and `log_values` (sparse, cells × genes) are of these `rows`."""
     count = min(COORDINATES, int(np.sum(result.eigenvalues > 0)))
-    functions = np.stack([result.decomposition.f_of(axis) for axis in range(count)], axis=1)
+    functions = result.decomposition.f_of(np.arange(count)).T
     cell_f = np.empty((len(points), count), np.float32)
     for start in range(0, len(points), BLOCK_CELLS):
         progress(start / len(points), "Ranking the genes")

@@ -65,7 +65,8 @@ class Grid:
     def at(self, values: Array, points: Array) -> Array:
         """`values` at the grid points nearest to `points`."""
         steps = np.rint((points - self.axes[:, 0]) / self.spacing).astype(np.intp)
-        return values[np.ravel_multi_index(tuple(steps.T), self.shape, mode="clip")]
+        found: Array = values[np.ravel_multi_index(tuple(steps.T), self.shape, mode="clip")]
+        return found
 
     def scatter(self, chosen: Array, random: np.random.Generator) -> Array:
         """An event anywhere in the grid cell around each chosen point."""

@@ -60,8 +60,8 @@ class Landmarks:
         total, outside = np.zeros(self.size), 0
         for shares, nearest in self._shares(events, progress):
             total += np.ones(len(shares), np.float32) @ shares
-            outside += np.count_nonzero(nearest > self.reach)
-        return self._with_floor(total), float(outside / len(events))
+            outside += int(np.count_nonzero(nearest > self.reach))
+        return self._with_floor(total), outside / len(events)
 
     def resample(
         self, events: Array, rounds: int, random: np.random.Generator, progress: Progress = SILENT
@@ -105,10 +105,12 @@ class Landmarks:
         """Markers × landmarks × bins. The end bins take the tails."""
         from scipy.special import ndtr
 
-        edges = np.linspace(*self.limits.T, BINS + 1, axis=1)[:, np.newaxis, 1:-1]
-        widths = np.maximum(self.spreads, np.ptp(self.limits, axis=1) / BINS / 2)
+        low, high = self.limits.T
+        edges = np.linspace(low, high, BINS + 1, axis=1)[:, np.newaxis, 1:-1]
+        widths = np.maximum(self.spreads, (high - low) / BINS / 2)
         below = ndtr((edges - self.points.T[..., np.newaxis]) / widths.T[..., np.newaxis])
-        return np.diff(below, prepend=0, append=1)
+        profiles: Float64 = np.diff(below, prepend=0, append=1)
+        return profiles
 
 
 def fit_landmarks(pool: Float32, count: int, seed: int, progress: Progress = SILENT) -> Landmarks:

@@ -11,6 +11,7 @@ from cytarium.samples.sample_map import SampleMap
 
 NOTABLE_MOVE = 0.1  # in standard deviations
 NOTABLE_CORRELATION = 0.2
+BATCH_SAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,21 @@ def telling_pair(result: SampleMap) -> tuple[int, int]:
     return first, next(others, first)
 
 
-def marker_medians(result: SampleMap, distribution: Array) -> Float64:
+def measured_medians(result: SampleMap, rows: Integers) -> Float64:
+    """Rows × markers: of the events, or of a theoretical distribution."""
+    if result.measured is None:
+        return np.array([_medians(result, result.density(row)) for row in rows])
+    return result.measured.medians[rows]
+
+
+def rebuilt_medians(result: SampleMap, rows: Integers, k: int) -> Float64:
+    """Rows × markers: of the reconstructions from `k` coordinates."""
+    batches = np.array_split(result.theta[rows], len(rows) // BATCH_SAMPLES + 1)
+    rebuilt = (each for theta in batches for each in result.distribution(theta, k))
+    return np.array([_medians(result, each) for each in rebuilt])
+
+
+def _medians(result: SampleMap, distribution: Array) -> Float64:
     """The median of each marker, its mass spread evenly within each bin."""
     medians = []
     for marker in range(len(result.markers)):

@@ -29,7 +29,7 @@ def performance(result: SampleMap) -> Performance:
     rows = np.linspace(0, total - 1, count).round().astype(np.intp)
     leading = decomposition.leading(min(decomposition.rank, MOST_COORDINATES))
     c = decomposition.c
-    functions = [decomposition.f_of(coordinate) for coordinate in leading]
+    functions = decomposition.f_of(leading)
     errors = np.empty((count, len(leading)))
     for place, row in enumerate(rows):
         density, logs = result.density(row), c / result.power

@@ -4,18 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cytarium.arrays import Array, Float64, Integers, Mask
-from cytarium.errors import CytariumError
+from cytarium.arrays import Float64, Integers, Mask
 from cytarium.io.wording import listed
 from cytarium.prepare.measurements import Measurements
 from cytarium.progress import SILENT, Progress
 from cytarium.samples.decomposition import inner_products_of
 from cytarium.samples.doubts import MUCH_OUTSIDE, too_few_events
-from cytarium.samples.fitting import estimate_all
+from cytarium.samples.estimating import log_powered, map_samples
 from cytarium.samples.grid import LEAST_NEIGHBORS, Grid
 from cytarium.samples.sample_map import SampleMap
 
-BATCH_VALUES = 20_000_000
 RIDGE = 1e-6  # keeps the fit solvable when the map holds copies
 TOLERANCE = 2.0
 
@@ -41,78 +39,55 @@ class Placement:
 
 
 def place(result: SampleMap, new: Measurements, progress: Progress = SILENT) -> Placement:
-    """`new` must hold the map's markers, on its scales."""
-    if result.measured is None:
-        raise CytariumError("This map is of theoretical distributions.", "Map measured samples.")
-    counts, outside, products, own = _compare(result, new, progress)
-
-    cosines = np.exp(-(result.distances**2))
-    inverse = np.linalg.inv(cosines + RIDGE * np.eye(len(cosines)))
-    usual = float(np.quantile(1 / np.diag(inverse), 0.9))
-    lengths = np.exp(result.decomposition.psi)
-    to_map = products / np.sqrt(own)[:, np.newaxis] / lengths
-    unexplained = np.maximum(1 - np.sum(to_map @ inverse * to_map, axis=1), 0)
-
-    placed = np.isfinite(own)
-    odd = unexplained > TOLERANCE * usual
-    odd |= outside > result.measured.outside.max() + MUCH_OUTSIDE
-    nearest = tuple(
-        result.samples[np.argmax(row)] if is_placed else ""
-        for row, is_placed in zip(to_map, placed, strict=True)
-    )
-    remarks = {
-        f"Not placed, for having fewer than {_least_events(result):,} events": ~placed,
-        "Unlike the map's samples, so their θ tells only part of the story": odd,
-        f"Under {too_few_events(result):,} events, so placed partly by chance and size": placed
-        & (counts < too_few_events(result)),
-    }
-    notes = [
-        f"{remark}: {listed([new.samples[row] for row in np.flatnonzero(chosen)])}."
-        for remark, chosen in remarks.items()
-        if chosen.any()
-    ]
-    theta = result.decomposition.place(products)
-    return Placement(
-        new.samples,
-        theta,
-        counts,
-        outside,
-        unexplained,
-        usual,
-        nearest,
-        odd | ~placed,
-        (*new.notes, *notes),
-    )
-
-
-def _compare(
-    result: SampleMap, new: Measurements, progress: Progress
-) -> tuple[Integers, Float64, Float64, Float64]:
-    """Event counts, shares outside, and inner products with the map's samples and with itself."""
+    """`new` must hold the markers of a map of measured samples, on its scales."""
+    assert result.measured is not None
+    fixed_k = int(result.support.neighbors) if isinstance(result.support, Grid) else 0
+    least = max(LEAST_NEIGHBORS, fixed_k)
     total = len(new.samples)
     counts = np.zeros(total, np.int64)
-    outside, own = np.empty(total), np.empty(total)
-    products = np.empty((total, len(result.samples)))
-    batch = max(BATCH_VALUES // result.support.size, 1)
-    for start in range(0, total, batch):
-        end = min(start + batch, total)
+    outside, noise, lengths = np.full((3, total), np.nan)
+    products = np.full((total, len(result.samples)), np.nan)
 
-        def read(row: int, start: int = start) -> Array | None:
-            events = new.read(start + row)
-            counts[start + row] = len(events)
-            return events if len(events) >= _least_events(result) else None
+    def compare(row: int, alive: Progress) -> None:
+        events = new.read(row)
+        counts[row] = len(events)
+        if len(events) < least:
+            return
+        density, outside[row] = result.support.estimate(events, alive)
+        redrawn = result.support.resample(events, 1, np.random.default_rng(0), alive)
+        logs = log_powered(np.vstack([density, redrawn]), result.power)
+        own = inner_products_of(logs, logs)
+        lengths[row] = np.sqrt(own[0, 0])
+        noise[row] = 1 - own[0, 1] ** 2 / (own[0, 0] * own[1, 1])
+        products[row] = inner_products_of(logs[:1], result.decomposition.log_p, alive)
 
-        part = progress.part(start / total, end / total)
-        log_p, outside[start:end] = estimate_all(
-            result.support, read, end - start, result.power, part.part(0, 0.9)
-        )
-        products[start:end] = inner_products_of(
-            log_p, result.decomposition.log_p, part.part(0.9, 1)
-        )
-        own[start:end] = [np.exp(2 * row.astype(np.float64)).sum() for row in log_p]
-    return counts, outside, products, own
+    map_samples(compare, range(total), progress, "Placing the samples")
 
+    inverse = np.linalg.inv(np.exp(-(result.distances**2)) + RIDGE * np.eye(len(result.samples)))
+    usual = float(np.quantile(1 / np.diag(inverse), 0.9))
+    cosines = products / lengths[:, np.newaxis] / np.exp(result.decomposition.psi)
+    unexplained = np.maximum(1 - np.sum(cosines @ inverse * cosines, axis=1), 0)
+    # No map explains a small sample's counting noise, so that is not held against it.
+    odd = unexplained > TOLERANCE * np.maximum(usual, noise)
+    odd |= outside > result.measured.outside.max() + MUCH_OUTSIDE
 
-def _least_events(result: SampleMap) -> int:
-    fixed = int(result.support.neighbors) if isinstance(result.support, Grid) else 0
-    return max(LEAST_NEIGHBORS, fixed)
+    placed, few = counts >= least, too_few_events(result)
+    remarks = {
+        f"Not placed, for having fewer than {least:,} events": ~placed,
+        "Unlike the map's samples, so their θ tells only part of the story": odd,
+        f"Under {few:,} events, so placed partly by chance and size": placed & (counts < few),
+    }
+    names = np.array(new.samples)
+    notes = (f"{text}: {listed(names[rows])}." for text, rows in remarks.items() if rows.any())
+    nearest = np.where(placed, np.array(result.samples)[cosines.argmax(axis=1)], "")
+    return Placement(
+        samples=new.samples,
+        theta=result.decomposition.place(products),
+        event_counts=counts,
+        outside=outside,
+        unexplained=unexplained,
+        usual_unexplained=usual,
+        nearest=tuple(nearest.tolist()),
+        described_badly=odd | ~placed,
+        notes=tuple(notes),
+    )

@@ -94,7 +94,8 @@ class SampleMap:
     def shares(self) -> Float64:
         """Each positive eigenvalue's share of their sum, and 0 for the others."""
         positive = np.maximum(self.eigenvalues, 0)
-        return positive / positive.sum()
+        shares: Float64 = positive / positive.sum()
+        return shares
 
     @property
     def f(self) -> Float64:

@@ -7,7 +7,9 @@ from pydantic import Field, field_validator
 from cytarium.parameters import Parameters, Seed, Tag
 
 WIDEST_AUTOMATIC_GRID = 4
+WIDEST_GRID = 6
 MOST_GRID_EVENTS = 50_000
+_GRID_SETTINGS = ("grid_points", "alpha", "neighbors")
 
 AS_PUBLISHED = {
     "estimator": "grid",
@@ -23,7 +25,7 @@ class MapSettings(Parameters):
         "auto",
         title="Estimator",
         description="The paper's grid suits a few markers, and landmarks any number. Auto takes "
-        f"the grid for up to {WIDEST_AUTOMATIC_GRID}.",
+        f"the grid for up to {WIDEST_AUTOMATIC_GRID}, or {WIDEST_GRID} if its settings change.",
     )
     grid_points: Annotated[int | None, Tag.ADVANCED] = Field(
         None,
@@ -78,5 +80,12 @@ class MapSettings(Parameters):
         return neighbors
 
     def takes_grid(self, markers: int) -> bool:
-        automatic = self.estimator == "auto" and markers <= WIDEST_AUTOMATIC_GRID
-        return automatic or self.estimator == "grid"
+        if self.estimator != "auto":
+            return self.estimator == "grid"
+        return markers <= (WIDEST_GRID if self.describes_grid else WIDEST_AUTOMATIC_GRID)
+
+    @property
+    def describes_grid(self) -> bool:
+        """Whether a setting was changed that only the grid has."""
+        usual = MapSettings()
+        return any(getattr(self, name) != getattr(usual, name) for name in _GRID_SETTINGS)

@@ -123,6 +123,19 @@ def test_reading_twice_gives_the_same_as_holding_the_events(monkeypatch):
     np.testing.assert_array_equal(fitted(shifted(SHIFTS)).theta, held.theta)
 
 
+def test_auto_honours_grid_settings_or_says_that_it_cannot():
+    assert fitted(shifted([0, 1, 2], 200, 5)).estimator == "landmark"
+    assert fitted(shifted([0, 1, 2], 200, 5), grid_points=4).estimator == "grid"
+    assert "grid's settings do not apply" in said(fitted(shifted([0, 1, 2], 200, 7), neighbors=50))
+
+
+def test_a_long_tail_that_leaves_the_grid_coarse_is_pointed_out():
+    cohort = shifted(SHIFTS)
+    assert "two grid steps" not in said(fitted(cohort))
+    cohort[0][:20, 1] = 500
+    assert "within two grid steps of M1" in said(fitted(cohort))
+
+
 def test_thinning_is_stated_and_can_be_turned_off():
     cohort = shifted([0, 1, 2], events=60_000, markers=1)
     thinned, whole = fitted(cohort), fitted(cohort, use_all_events=True)
@@ -169,7 +182,7 @@ def test_small_and_remote_samples_are_flagged():
 @pytest.mark.parametrize(
     ("cohort", "settings", "message"),
     [
-        (shifted([0, 1]), {}, "3 to 5,000 samples, and this data has 2"),
+        (shifted([0, 1]), {}, "3 to 3,000 samples, and this data has 2"),
         ([*shifted([0, 1]), np.empty((0, 2))], {}, "fewer events in s2"),
         (shifted([0]) * 3, {}, "cannot be told apart"),
         (shifted([0]) * 40, {"estimator": "landmark"}, "cannot be told apart"),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cytarium.samples.meaning import axis_meaning, marker_medians, sentence
+from cytarium.samples.meaning import axis_meaning, rebuilt_medians, sentence
 from cytarium.simulate.cohorts import co_expression
 from made_cohorts import fitted, shifted
 
@@ -37,5 +37,5 @@ def test_co_expression_is_told_as_a_correlation():
 
 def test_reconstructed_medians_follow_the_measured_ones():
     result = fitted(shifted(np.linspace(0, 2, 6)))
-    rebuilt = [marker_medians(result, row) for row in result.reconstruct(3)]
+    rebuilt = rebuilt_medians(result, np.arange(6), 3)
     np.testing.assert_allclose(rebuilt, result.measured.medians, atol=0.15)

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from cytarium.samples import placement
 from cytarium.samples.placement import place
 from made_cohorts import fitted, measured, shifted
 
@@ -9,13 +8,19 @@ SHIFTS = np.linspace(0, 2, 8)
 pytestmark = pytest.mark.parametrize("estimator", ["grid", "landmark"])
 
 
-def test_a_fitted_sample_gets_its_own_theta(estimator, monkeypatch):
+def test_a_fitted_sample_gets_its_own_theta(estimator):
     cohort = shifted(SHIFTS)
     result = fitted(cohort, estimator=estimator)
-    monkeypatch.setattr(placement, "BATCH_VALUES", 3 * result.support.size)
     placed = place(result, measured(cohort))
     np.testing.assert_allclose(placed.theta, result.theta, atol=1e-9)
     assert placed.nearest == result.samples
+    assert not placed.described_badly.any()
+
+
+def test_a_small_sample_is_not_called_odd_for_its_counting_noise(estimator):
+    result = fitted(shifted(SHIFTS, events=10_000), estimator=estimator)
+    placed = place(result, measured(shifted(SHIFTS, events=600, seed=2)))
+    assert placed.unexplained.min() > 2 * placed.usual_unexplained
     assert not placed.described_badly.any()
 
 

@@ -53,7 +53,7 @@ def spectrum(result: SampleMap, options: Parameters) -> Figure:
         pick=Pick("coordinate", (shown + 1).tolist()),
     )
     names = Axis(ticks=[(place, result.name_of(axis)) for place, axis in enumerate(shown)])
-    caption = f"Not drawn: θ last, at {result.eigenvalues[last]:.3g}.".replace("-", "−")
+    caption = f"Not drawn: θ last, at {result.eigenvalues[last]:,.5g}.".replace("-", "−")
     return Figure([Plot([bars], names, Axis("Eigenvalue"), legend=False)], caption=caption)
 
 
@@ -125,12 +125,12 @@ def sample_multiples(result: SampleMap, sheet: Sheet, options: MultiplesOptions)
             plots.append(density_plot(result, result.density(row), markers, title))
         else:
             x, y = measured.shown[measured.shown_sample == row][:, markers].T
-            axes = (marker_axis(result, marker) for marker in markers)
-            plots.append(Plot([Points(x, y, size=1.5)], *axes, title=title))
+            across, up = (marker_axis(result, marker) for marker in markers)
+            plots.append(Plot([Points(x, y, size=1.5)], across, up, title))
     caption = f"Samples {start + 1} to {start + len(rows)} of {len(result.samples)}."
     if measured is not None and len(markers) == 2:
         caption += f" Up to {np.bincount(measured.shown_sample).max():,} events of each, at random."
-    return Figure(plots, 4, caption)
+    return Figure(plots, min(4, math.ceil(len(result.samples) / 2)), caption)
 
 
 def _reading_order(result: SampleMap, sheet: Sheet) -> list[int]:

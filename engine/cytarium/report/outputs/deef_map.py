@@ -126,7 +126,8 @@ def sample_checks(result: SampleMap, options: Parameters) -> pd.DataFrame:
         table["percent_outside"] = 100 * result.measured.outside
         flags["few events"] = result.measured.event_counts < too_few_events(result)
     table["distance_to_nearest"] = np.partition(result.distances, 1, axis=1)[:, 1]
-    table["flags"] = [", ".join(name for name in flags if flags[name][row]) for row in table.index]
+    raised = [", ".join(name for name in flags if flags[name][row]) for row in table.index]
+    table.insert(1, "flags", raised)
     return table
 
 
@@ -160,8 +161,8 @@ def placed_plot(result: SampleMap, placed: Placement, options: Plane) -> Figure:
             )
     caption = (
         f"The other samples leave {placed.usual_unexplained:.1%} or less of most map samples "
-        "unexplained. A new sample is described badly at twice that, or if many of its events "
-        "lie outside the map."
+        "unexplained. A new sample is described badly at twice that or twice its counting "
+        "noise, whichever is more, or if many of its events lie outside the map."
     )
     return Figure([Plot(layers, theta_axis(result, x), theta_axis(result, y))], caption=caption)
 

@@ -29,7 +29,7 @@ from cytarium.report.outputs.deef_style import (
     picked_row,
     sample_table,
 )
-from cytarium.samples.meaning import axis_meaning, marker_medians
+from cytarium.samples.meaning import axis_meaning, measured_medians, rebuilt_medians
 from cytarium.samples.sample_map import SampleMap
 from cytarium.samples.series import Series, course, evident_order, frame_count, interpolated, text
 
@@ -95,7 +95,7 @@ def marker_time_course(result: SampleMap, sheet: Sheet, options: MedianOptions) 
     found = course(sample_table(result, sheet), _required(options.order_by))
     series = found.series[:MOST_SERIES]
     markers = list(range(len(result.markers)))
-    caption = "Medians, with the measured points evenly spaced."
+    caption = "Medians. The steps along the x axis are drawn evenly."
     if len(markers) > MOST_MEDIANS:
         markers = axis_meaning(result, 0).ranking[:MOST_MEDIANS].tolist()
         caption += " These markers move most along θ₁."
@@ -104,18 +104,14 @@ def marker_time_course(result: SampleMap, sheet: Sheet, options: MedianOptions) 
 
     k = options.kept_coordinates
     raw, rebuilt = np.full((2, len(result.samples), len(result.markers)), np.nan)
-    for row in np.concatenate([rows for each in series for rows in each.members]):
-        rebuilt[row] = marker_medians(result, result.distribution(result.theta[row], k))
-        raw[row] = (
-            result.measured.medians[row]
-            if result.measured
-            else marker_medians(result, result.density(row))
-        )
+    for each in series:
+        rows = np.concatenate(each.members)
+        raw[rows], rebuilt[rows] = measured_medians(result, rows), rebuilt_medians(result, rows, k)
 
     every = -(-len(found.values) // 5)
     ticks = [(stop, text(value)) for stop, value in enumerate(found.values) if stop % every == 0]
     plots = []
-    for title, medians in (("Measured", raw), (f"Rebuilt, K = {k}", rebuilt)):
+    for title, medians in (("The samples", raw), (f"Rebuilt, K = {k}", rebuilt)):
         for marker in markers:
             both = np.concatenate([raw[:, marker], rebuilt[:, marker]])
             margin = 0.08 * (np.nanmax(both) - np.nanmin(both)) or 0.5
@@ -126,6 +122,8 @@ def marker_time_course(result: SampleMap, sheet: Sheet, options: MedianOptions) 
             ]
             y = Axis(result.markers[marker], result.scales[marker].ticks(*limits), limits)
             plots.append(Plot(lines, Axis(options.order_by, ticks), y, title, legend=False))
+    if len(markers) == 1:
+        return Figure([plots[0], replace(plots[1], legend=True)], 2, caption)
     # The legend gets a column of its own, so that the two rows stay aligned.
     keys = [Line(np.empty(0), np.empty(0), colour, each.name) for colour, each in enumerate(series)]
     plots.insert(len(markers), Plot(keys, Axis(hidden=True), Axis(hidden=True)))

@@ -70,7 +70,8 @@ def map_cells(quality: Quality, parameters: CellMapParameters, progress: Progres
         )
         # Named by the gene that sets each apart, since the most expressed load on them all.
         typical = genes[np.argmax(loadings - loadings.mean(axis=0), axis=1)]
-        names = tuple(f"Factor {n} ({gene})" for n, gene in enumerate(expression.genes[typical], 1))
+        symbols = (gene.partition("_ENS")[0] for gene in expression.genes[typical].tolist())
+        names = tuple(f"Factor {number} ({gene})" for number, gene in enumerate(symbols, 1))
         note = f"No genes were chosen, so DEEF took {rank} NMF factors of {len(genes):,} genes."
 
     cells = replace(cell_measurements(expression, names, points), notes=(note,))
