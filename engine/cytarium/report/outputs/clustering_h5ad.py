@@ -62,5 +62,8 @@ def _cell_table(fit: CellFit, clusters: Clusters, sheet: Sheet) -> pd.DataFrame:
     if "sample" in annotations and annotations["sample"].astype(str).eq(table["sample"]).all():
         annotations = annotations.drop(columns="sample")
     facts = sheet.table(roster.samples).iloc[roster.sample_codes[roster.rows]]
-    table = table.join(facts.reset_index(drop=True), rsuffix="_sheet")
-    return table.join(annotations, rsuffix="_input").set_axis(names)
+    for suffix, columns in (("_sheet", facts.reset_index(drop=True)), ("_input", annotations)):
+        table = pd.concat(
+            [table, columns.rename(columns={n: f"{n}{suffix}" for n in table})], axis=1
+        )
+    return table.set_axis(names)

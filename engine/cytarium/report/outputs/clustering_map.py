@@ -114,14 +114,16 @@ def _traits(clusters: Clusters, cell_map: CellMap, sheet: Sheet) -> dict[str, pd
         "Confidence": pd.Series(roster.spread(clusters.confidence)[rows]),
         **dict(cell_map.traits.items()),
     }
+    described = {}
     if len(roster.samples) > 1:
         traits["Sample"] = pd.Series(pd.Categorical.from_codes(samples, roster.samples))
-        for name, column in sample_facts(clusters, sheet).items():
-            traits.setdefault(name, column.iloc[samples])
+        described = dict(sample_facts(clusters, sheet).iloc[samples].items())
     for name, column in roster.annotations.items():
         if pd.api.types.is_numeric_dtype(column) or column.nunique() <= MOST_LABELS:
-            traits.setdefault(name, column.iloc[rows])
-    return traits
+            described.setdefault(name, column.iloc[rows])
+    return traits | {
+        f"{name} (input)" if name in traits else name: described[name] for name in described
+    }
 
 
 def _colour_of(name: str, trait: pd.Series) -> Categories | Gradient:
