@@ -65,7 +65,7 @@ def compare(size, markers, steps, k, ties, in_full):
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, markers)
     timed = len(points) if in_full else min(len(points), int(MOST_PAIRS_FOR_A_PEER / size))
     chosen = np.linspace(0, len(points) - 1, timed).astype(int)
-    repeats = 5 if size * len(points) < 1e8 else 1
+    repeats = int(np.clip(1e8 / (size * len(points)), 1, 50))
 
     ours, p = best_time(lambda: knn_density(cells, axes, k), max(repeats, 2))
     build = best_time(lambda: cKDTree(cells))[0]

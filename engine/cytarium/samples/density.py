@@ -131,7 +131,8 @@ class _Search:
 
 def _radius_of_one_grid_cell(grid: Sequence[Float64]) -> float:
     """The radius of a ball with a grid cell's volume. An axis without extent has no say in it."""
-    steps = [float(np.ptp(axis)) / (len(axis) - 1) for axis in grid if np.ptp(axis) > 0] or [1.0]
+    spans = [(max(along) - min(along), len(along)) for along in map(np.ndarray.tolist, grid)]
+    steps = [extent / (points - 1) for extent, points in spans if extent > 0] or [1.0]
     d = len(steps)
     unit_ball = math.pi ** (d / 2) / math.gamma(d / 2 + 1)
     return math.exp((sum(map(math.log, steps)) - math.log(unit_ball)) / d)

@@ -1,4 +1,4 @@
-"""SPADE (Qiu and others, 2011): one tree of cell clusters for all the samples of a map."""
+"""SPADE: one tree of cell clusters for all the samples of a map."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -42,4 +42,5 @@ def beside(positions: Float64, distances: Float64) -> Float64:
     ring = np.column_stack([np.cos(angles), np.sin(angles)])
     places = positions[:, np.newaxis] + distances[:, np.newaxis, np.newaxis] * ring
     crowding = np.sum(np.linalg.norm(places[:, :, np.newaxis] - positions, axis=3) ** -4, axis=2)
-    return places[np.arange(len(positions)), crowding.argmin(axis=1)]
+    chosen: Float64 = places[np.arange(len(positions)), crowding.argmin(axis=1)]
+    return chosen

@@ -107,8 +107,7 @@ _SPADE = Step(
     name="spade",
     title="SPADE tree",
     summary="Cells pooled from all samples were thinned towards even density and clustered by "
-    "complete linkage, and the clusters' medians were joined by a minimum spanning tree (SPADE; "
-    "Qiu and others, 2011).",
+    "complete linkage, and the clusters' medians were joined by a minimum spanning tree (SPADE).",
     kinds=("events",),
     dock="DEEF",
     inputs=("deef", "populations"),
