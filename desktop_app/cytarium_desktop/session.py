@@ -18,7 +18,10 @@ AUTOSAVE_MILLISECONDS = 1500
 
 
 class Session(QObject):
+    """`displayed` stands in for `changed` when only the figures' options differ."""
+
     changed = Signal()
+    displayed = Signal()
     failed = Signal(object)
     task_started = Signal(object)
 
@@ -70,7 +73,8 @@ class Session(QObject):
 
     def display(self, **options: Any) -> None:
         """Set figure options, such as the selected sample."""
-        self.update(self.project.with_display(options))
+        self.history.project = self.project.with_display(options)
+        self.displayed.emit()
 
     def update(self, project: Project) -> None:
         """A change that is not the user's edit, and so cannot be undone."""

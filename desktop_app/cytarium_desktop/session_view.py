@@ -16,6 +16,8 @@ _NOTHING = object()
 class SessionView(QWidget):
     """`refresh` is called whenever the session changes while the widget can be seen."""
 
+    follows_display = True
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
@@ -23,6 +25,8 @@ class SessionView(QWidget):
         self.task.failed.connect(self._failed)
         self._fetched: object = _NOTHING
         session.changed.connect(self._refresh_if_seen)
+        if self.follows_display:
+            session.displayed.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
         raise NotImplementedError

@@ -18,8 +18,10 @@ def plain_label(text: str = "", role: str = "") -> QLabel:
 
 def show_text(label: QLabel, text: str) -> None:
     """An empty label takes no room."""
-    label.setText(text)
-    label.setVisible(bool(text))
+    # Even a call that changes nothing would lay the page out again.
+    if (label.text(), label.isHidden()) != (text, not text):
+        label.setText(text)
+        label.setVisible(bool(text))
 
 
 def tooltip(text: str) -> str:

@@ -21,6 +21,8 @@ from cytarium_desktop.views.table_view import TableView
 
 
 class RunsDock(SessionView):
+    follows_display = False
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._listed: list[tuple[Run, bool]] = []

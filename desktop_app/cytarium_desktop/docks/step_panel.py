@@ -25,6 +25,8 @@ MOST_NOTES_SHOWN = 6
 
 
 class StepPanel(SessionView):
+    follows_display = False
+
     def __init__(self, session: Session, step: Step) -> None:
         super().__init__(session)
         self.step = step

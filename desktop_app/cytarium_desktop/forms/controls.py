@@ -166,7 +166,8 @@ class Slider(Control):
         self.slider.valueChanged.connect(self._moved)
         self._reading.setWordWrap(False)
         widest = max(self._labels, key=len, default="")
-        self._reading.setMinimumWidth(self.fontMetrics().horizontalAdvance(widest))
+        # A fixed size, or every frame of a playback would lay the page out again.
+        self._reading.setFixedSize(self.fontMetrics().size(0, f"{widest} "))
         self.play.setVisible(playable)
         self.play.setToolTip("Play or pause")
         self.play.setIcon(self.style().standardIcon(QStyle.StandardPixmap.SP_MediaPlay))

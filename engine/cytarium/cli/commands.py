@@ -8,13 +8,14 @@ from cyclopts import App, Parameter
 
 from cytarium.api.analysis import Analysis
 from cytarium.cli.flags import Flag, flags_of, parsed, value_of, with_flags
+from cytarium.cli.self_test import self_test
 from cytarium.cli.terminal import progress_bar, say
 from cytarium.errors import CytariumError, FileError, ParameterError
 from cytarium.parameters import Shape
 from cytarium.report.catalogue import outputs_for
 from cytarium.report.handover import HANDOVERS
 from cytarium.report.results_folder import check_free
-from cytarium.workflow.examples import example_named
+from cytarium.workflow.examples import DEMO, example_named
 from cytarium.workflow.project_file import is_project_file
 from cytarium.workflow.recipe import steps_run
 from cytarium.workflow.runner import versions
@@ -47,7 +48,7 @@ DataKind = Annotated[
 def demo(
     *,
     out: Out,
-    example: Annotated[str, Parameter(help="The examples, with commas.")] = "time-course,pbmc",
+    example: Annotated[str, Parameter(help="The examples, with commas.")] = ",".join(DEMO),
 ) -> None:
     """Run both methods on built-in examples, each into a folder of its name."""
     for chosen in [example_named(name) for name in _names(example)]:
@@ -141,6 +142,9 @@ def export(
     with progress_bar() as analysis.progress:
         analysis.export(name, out, **values)
     say(f"Wrote {out}")
+
+
+app.command(self_test)
 
 
 def _open(inputs: Sequence[Path], kind: Literal["events", "cells"] | None) -> Analysis:

@@ -11,6 +11,8 @@ from cytarium.workflow.graph import lineage, reads, step_named, steps_for
 from cytarium.workflow.step import Kind, Mode, Step
 
 RUNS_KEPT_PER_STEP = 20
+# These follow every small edit, and come back in a moment.
+RUNS_KEPT_PER_AUTOMATIC_STEP = 3
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,10 @@ class Project:
         kept = [*self.runs, *(run for run in runs if run not in self.runs)]
         for name in {run.step for run in kept}:
             of_step = [run for run in kept if run.step == name]
-            for run in of_step[:-RUNS_KEPT_PER_STEP]:
+            automatic = self.steps[name].mode is Mode.AUTOMATIC
+            for run in of_step[
+                : -(RUNS_KEPT_PER_AUTOMATIC_STEP if automatic else RUNS_KEPT_PER_STEP)
+            ]:
                 if not run.origin.same_as(self.origin(name)):
                     kept.remove(run)
         return replace(self, runs=tuple(kept))
