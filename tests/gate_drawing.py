@@ -1,4 +1,4 @@
-"""The mouse on the gating page. Points are in instrument units, as a user reads them off the axes."""
+"""The mouse on the gating page. Points are in instrument units, as on the axes."""
 
 from PySide6.QtCore import Qt
 

@@ -36,7 +36,7 @@ from cytarium_desktop.text import plain_label
 HISTOGRAM = ""
 
 HINTS = {
-    "Polygon": "Click each corner, then the first one again. Right-click takes one back; Esc stops.",
+    "Polygon": "Click each corner, then the first again. Right-click takes one back; Esc stops.",
     "Rectangle": "Drag from one corner to the opposite one.",
     "Ellipse": "Drag across the ellipse. Afterwards, its grips turn it.",
     "Range": "Drag from left to right.",
@@ -94,7 +94,7 @@ class GatingEditor(SessionView):
         self.hint = plain_label(role="note")
         self._dragging = Task(self)
         self._dragging.failed.connect(session.failed)
-        self._naming = False
+        self._to_name: int | None = None
         self._lay_out()
 
     def refresh(self) -> None:
@@ -137,14 +137,14 @@ class GatingEditor(SessionView):
             }
         )
         self.axes.show_values(self._channels())
-        if not self.name.isModified():
+        if not self.name.isModified() and self.name.text() != hierarchy.name(population):
             self.name.setText(hierarchy.name(population))
         for widget in (self.name, self.combine, self.delete):
             widget.setEnabled(population is not None)
         moved = population is not None and hierarchy.is_moved(population, scene.sample.name)
         self.put_back.setVisible(moved)
-        if self._naming and population is not None:
-            self._naming = False
+        if population is not None and population == self._to_name:
+            self._to_name = None
             self.name.setFocus()
             self.name.selectAll()
         self._show_hint()
@@ -199,8 +199,8 @@ class GatingEditor(SessionView):
     def _drawn(self, parent: int | None, regions: list[Region]) -> None:
         self._use("")
         if self.scene:
-            self._naming = len(regions) == 1
             edits.add(self.session, parent, regions, self.scene.sample.populations.cohort.titles)
+            self._to_name = edits.chosen_population(self.session) if len(regions) == 1 else None
 
     def _moving(self, regions: dict[int, Region]) -> None:
         if scene := self.scene:

@@ -31,7 +31,10 @@ class ForeignScale:
         return self.slope * float(coordinate) + self.intercept
 
     def value(self, coordinate: float | None) -> float | None:
-        return None if coordinate is None else float(self.scale.invert(self.position(coordinate)))
+        """In instrument units, without the rounding error that would move a bound off 100."""
+        if coordinate is None:
+            return None
+        return float(f"{self.scale.invert(self.position(coordinate)):.12g}")
 
 
 def foreign_scale(transform: Any) -> ForeignScale:

@@ -202,7 +202,7 @@ def _corners(box: Box) -> list[tuple[int, ...]]:
 
 def _spans(box: Box, view: View) -> Float64:
     """The positions that the box covers, across and up."""
-    spans = np.array(view.limits)
+    spans = np.array(view.limits, np.float64)
     for place, *bounds in zip(_places(box, view), box.lows, box.highs, strict=True):
         for side, bound in enumerate(bounds):
             if bound is not None:

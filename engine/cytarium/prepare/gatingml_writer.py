@@ -194,7 +194,11 @@ def _expressible(shape: Polygon | Ellipse) -> Polygon | Ellipse:
     if (line > lows).all() and all(scale.kind != "biex" for scale in scales):
         return shape
     values = np.column_stack([s.invert(column) for s, column in zip(scales, line.T, strict=True)])
-    values = np.where(line <= lows, -_FAR, np.where(line >= highs, _FAR, values))
+    pushed = np.where(line <= lows, -_FAR, np.where(line >= highs, _FAR, values))
+    # Along a scale's end the line runs far outside it, which it leaves and regains at right angles.
+    beyond = (pushed != values).any(axis=1)
+    used = np.column_stack([~np.roll(beyond, 1) | ~beyond, beyond, beyond & ~np.roll(beyond, -1)])
+    values = np.stack([values, pushed, values], axis=1)[used]
     x, y = (axis.changed(scale=Scale()) for axis in shape.axes)
     return Polygon(axes=(x, y), vertices=values.tolist())
 

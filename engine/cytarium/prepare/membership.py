@@ -23,13 +23,12 @@ def inside(region: Region, columns: Sequence[Array]) -> Mask:
     """Whether each event is in `region`, from its `coordinates`. A missing value is outside."""
     if isinstance(region, Box):
         mask = np.ones(len(columns[0]), dtype=bool)
-        # Bounds are rounded as the values were, so that a value on a bound stays on it.
-        with np.errstate(over="ignore"):
-            for column, low, high in zip(columns, region.lows, region.highs, strict=True):
-                if low is not None:
-                    mask &= column >= np.float32(low)
-                if high is not None:
-                    mask &= column < np.float32(high)
+        # A Python float would be rounded to float32, and could land on a value just below it.
+        for column, low, high in zip(columns, region.lows, region.highs, strict=True):
+            if low is not None:
+                mask &= column >= np.float64(low)
+            if high is not None:
+                mask &= column < np.float64(high)
         return mask
     if isinstance(region, Polygon):
         return np.asarray(_in_polygon(columns[0], columns[1], np.array(region.vertices)))

@@ -9,11 +9,13 @@ from cytarium.errors import CytariumError
 from cytarium.parameters import Choices, Parameters
 from cytarium.prepare.gated_export import write_population
 from cytarium.prepare.gatingml_writer import gatingml
-from cytarium.prepare.measurements import measure, population_choices
+from cytarium.prepare.measurements import population_choices
 from cytarium.prepare.populations import Populations
 from cytarium.report.output import Document, Output
 from cytarium.report.outputs.preprocessing_plots import OnePopulation
 from cytarium.samples.sample_map import SampleMap
+from cytarium.samples.spade import SpadeTree
+from cytarium.workflow.steps.deef import measure_as_mapped
 
 F_CHANNELS = 2
 
@@ -38,20 +40,20 @@ def gated_events(
     populations: Populations,
     clusters: Clusters | None,
     sample_map: SampleMap | None,
+    tree: SpadeTree | None,
     options: OnePopulation,
 ) -> Document:
     """An extra channel holds 0 for events outside the population that its analysis was run on."""
     cohort = populations.cohort
-    mapped = sample_map and measure(
-        populations, sample_map.channels, sample_map.population, scales=sample_map.scales
-    )
+    mapped = sample_map and measure_as_mapped(sample_map, populations)
 
     def extra_channels(index: int) -> dict[str, Array]:
         channels = {"Cluster": clusters.of_sample(cohort.names[index])} if clusters else {}
         if sample_map and mapped:
             events, rows = mapped.read(index), mapped.event_indices(index)
             coordinates = range(min(F_CHANNELS, len(sample_map.samples) - 1))
-            values = {f"F{each + 1}": sample_map.f_at(each, events) for each in coordinates}
+            values: dict[str, Array] = {"SPADE node": tree.node_of(events)} if tree else {}
+            values |= {f"F{each + 1}": sample_map.f_at(each, events) for each in coordinates}
             for name, column in values.items():
                 channels[name] = np.zeros(cohort.samples[index].event_count, np.float32)
                 channels[name][rows] = column
@@ -83,7 +85,7 @@ OUTPUTS: tuple[Output, ...] = (
     Output(
         "gated_events",
         "Gated events as FCS",
-        ("populations", "clusters?", "deef?"),
+        ("populations", "clusters?", "deef?", "spade?"),
         gated_events,
         OnePopulation,
         lambda populations, *_: {"population": population_choices(populations)},

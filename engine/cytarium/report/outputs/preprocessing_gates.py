@@ -93,7 +93,7 @@ def gate_review(populations: Populations, options: Review) -> Figure:
     plots = []
     for sample, shown in drawn:
         moved = " (moved)" if hierarchy.is_moved(gate.id, sample.name) else ""
-        title = f"{percent(shown.counts[gate.id], shown.total)} of {sample.name}{moved}"
+        title = f"{percent(shown.counts[gate.id], shown.total)} in {sample.name}{moved}"
         plot, across = shown.plot([gate.id], labelled=False), shown.view.frame[0]
         # A bar of no height, as wide as the plot, lets a click anywhere pick the sample.
         pick = Pick("sample", [sample.name])
@@ -175,7 +175,7 @@ def _shares(drawn: list[tuple[GatedSample, GatePlot]]) -> pd.DataFrame:
 
 
 def _columns(plots: int) -> int:
-    return max(plots, 1) if plots <= 2 else 3 if plots <= 6 else 4
+    return 1 if plots < 2 else 2 if plots <= 4 else 3 if plots <= 6 else 4
 
 
 def _sample(populations: Populations, options: OneSample) -> GatedSample:

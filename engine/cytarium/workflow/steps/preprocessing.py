@@ -100,14 +100,14 @@ STEPS: tuple[Step, ...] = (
         imports=(
             Import(
                 "spillover",
-                "Spillover matrix",
+                "Import a matrix",
                 "A CSV or Excel table with a row for each dye and a column for each channel.",
                 TABLE_PATTERNS,
                 _import_spillover,
             ),
             Import(
                 "controls",
-                "Single-stain controls",
+                "Compute from controls",
                 "A folder with an FCS file for each dye, from which the matrix is computed.",
                 (),
                 _import_controls,
@@ -158,7 +158,7 @@ STEPS: tuple[Step, ...] = (
         imports=(
             Import(
                 "gates",
-                "Gates",
+                "Import gates",
                 "A Gating-ML 2.0 file, a FlowJo workspace or a Cytarium project.",
                 ("*.xml", "*.gml", "*.wsp", "*.cytarium"),
                 _import_gates,

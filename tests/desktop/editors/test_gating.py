@@ -1,0 +1,223 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialogButtonBox
+
+from cytarium.prepare.scales import Scale
+from cytarium.simulate import raw
+from cytarium_desktop.document_dialog import OptionsDialog
+from cytarium_desktop.editors.gate_tree import CombineDialog
+from gate_drawing import LEFT, choose, click, counts, drag, draw, pixel
+from gating_data import written
+from real_data import real
+
+RANDOM = np.random.default_rng(0)
+# Four tight clouds, of 100, 200, 300 and 400 events, clockwise from the upper left.
+CENTRES = [(20e3, 80e3), (80e3, 80e3), (80e3, 20e3), (20e3, 20e3)]
+CLOUDS = np.repeat(CENTRES, [100, 200, 300, 400], axis=0) + RANDOM.uniform(-4e3, 4e3, (1000, 2))
+CORNERS = np.array([(0, 0), (0, 0), (1e5, 1e5), (1e5, 1e5)])
+SAMPLE = dict(zip(("FSC-A", "SSC-A"), np.vstack([CLOUDS, CORNERS]).T, strict=True))
+AROUND_UPPER_RIGHT = (65e3, 65e3), (95e3, 95e3)
+
+
+@pytest.fixture
+def page(user, tmp_path):
+    written(tmp_path / "clouds", a=SAMPLE, b=SAMPLE)
+    user.open(tmp_path / "clouds")
+    return user.page("Preprocessing", "Gates")
+
+
+def test_from_raw_files_to_a_map_and_a_report_by_clicks(user, tmp_path):
+    folder = real("cytometry/ot_tcell_activation")
+    user.open(folder)
+    user.press(user.step("panel"), "Marker", folder / "Activation-Experiment-Markers.csv")
+    matrix = folder / "Compensation-Spillover-Matrix.csv"
+    user.press(user.step("compensation"), "Import a matrix", matrix)
+    status = user.page("Preprocessing", "Compensation").status.text()
+    assert f"is applied: the matrix from {matrix.name}" in status
+
+    page = user.page("Preprocessing", "Gates")
+    cells = [(35e3, 4e3), (30e3, 30e3), (70e3, 80e3), (130e3, 80e3), (130e3, 10e3)]
+    draw(user, page, "Polygon", cells, "Cells")
+    draw(
+        user,
+        page,
+        "Polygon",
+        [(30e3, 20e3), (30e3, 40e3), (125e3, 125e3), (130e3, 95e3)],
+        "Singlets",
+    )
+    user.enter(page.axes, "across", "Va2")
+    user.enter(page.axes, "up", "CD8")
+    draw(user, page, "Rectangle", [(3000, 1500), (60_000, 30_000)], "Va2+ CD8+")
+
+    deef = user.step("deef")
+    user.tick(deef.form, "markers", "CD44", "CD69")
+    user.enter(deef.form, "population", "Va2+ CD8+")
+    user.press(deef, "Run")
+    sample_map = user.project.current_run("deef").result
+    assert set(sample_map.markers) == {"CD44", "CD69"}
+    assert sample_map.population == "Cells/Singlets/Va2+ CD8+"
+
+    statistics = user.page("Preprocessing", "Statistics")
+    user.press(statistics, "Run")
+    user.choose(
+        statistics.panes["populations"].export_button.menu(), "Save", tmp_path / "table.csv"
+    )
+    user.menu("Export", "Report", tmp_path / "report.html")
+    table = pd.read_csv(tmp_path / "table.csv").query("population == 'Va2+ CD8+'")
+    medians = table.groupby("OVA_Conc")["median_CD44"].mean()
+    assert medians[0.5] >= 1.2 * medians[0] > 0
+    assert "Cells/Singlets/Va2+ CD8+" in (tmp_path / "report.html").read_text("utf-8")
+
+    user.page("Preprocessing", "Gates")
+    drag(user, page.outer, (15_000, 6000), (15_000, 9000))
+    assert [
+        run.origin.same_as(user.project.origin("deef")) for run in user.project.runs_of("deef")
+    ][-1] is False
+
+
+@pytest.mark.parametrize(
+    ("tool", "points", "expected"),
+    [
+        ("Polygon", [(50e3, 95e3), (95e3, 95e3), (95e3, 50e3)], 200),
+        ("Rectangle", AROUND_UPPER_RIGHT, 200),
+        ("Ellipse", AROUND_UPPER_RIGHT, 200),
+        ("Range", [(10e3, 50e3), (40e3, 50e3)], 500),
+    ],
+)
+def test_each_shape_is_drawn_named_and_undone(user, page, tool, points, expected):
+    draw(user, page, tool, points, "<b>mine</b>")
+    assert counts(page) == {"All events": 1004, "<b>mine</b>": expected}
+    assert page.inner.shown.total == expected
+    user.menu("Edit", "Undo")
+    user.menu("Edit", "Undo")
+    assert counts(page) == {"All events": 1004}
+
+
+def test_counts_follow_a_drag_which_is_one_edit(user, page):
+    draw(user, page, "Ellipse", AROUND_UPPER_RIGHT, "gate")
+    before = user.project.settings
+
+    def still_held():
+        assert counts(page)["gate"] == page.inner.shown.total == 300
+        assert user.project.settings == before
+
+    drag(user, page.outer, (80e3, 80e3), (80e3, 20e3), still_held)
+    assert counts(page)["gate"] == 300
+    user.menu("Edit", "Undo")
+    assert counts(page)["gate"] == 200
+
+
+def test_grips_reshape_and_corners_come_and_go(user, page):
+    draw(user, page, "Polygon", [(50e3, 95e3), (95e3, 95e3), (95e3, 50e3)], "gate")
+    drag(user, page.outer, (50e3, 95e3), (3e3, 95e3))
+    drag(user, page.outer, (95e3, 50e3), (95e3, 3e3))
+    assert counts(page)["gate"] in range(500, 601)
+    user.qtbot.mouseDClick(page.outer.viewport(), LEFT, pos=pixel(user, page.outer, (55e3, 55e3)))
+    user.settle()
+    drag(user, page.outer, (55e3, 55e3), (5e3, 5e3))
+    assert counts(page)["gate"] == 1000
+    click(user, page.outer, (5e3, 5e3), Qt.MouseButton.RightButton)
+    assert len(user.project.settings["populations"].gates[0].shape.vertices) == 3
+
+
+def test_quadrants_move_together_and_combine(user, page):
+    draw(user, page, "Quadrants", [(50e3, 50e3)])
+    assert list(counts(page).values()) == [1004, 100, 202, 300, 402]
+    assert list(counts(page))[1] == "FSC-A- SSC-A+"
+    drag(user, page.outer, (50e3, 50e3), (50e3, 8e3))
+    assert list(counts(page).values()) == [1004, 500, 502, 0, 2]
+
+    user.click(page.combine)
+    dialog = page.findChild(CombineDialog)
+    dialog.join.setCurrentText("OR")
+    dialog.second.setCurrentText("FSC-A- SSC-A-")
+    user.click(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok))
+    assert counts(page)["FSC-A+ SSC-A+ OR FSC-A- SSC-A-"] == 504
+    choose(user, page, "FSC-A- SSC-A-")
+    user.click(page.delete)
+    assert len(counts(page)) == 4
+
+
+def test_a_gate_moves_in_one_sample_and_is_put_back(user, page):
+    draw(user, page, "Rectangle", AROUND_UPPER_RIGHT, "gate")
+    user.enter(page.sample, "sample", "b")
+    page.alone.click()
+    drag(user, page.outer, (80e3, 80e3), (20e3, 80e3))
+    assert counts(page)["gate •"] == 100
+    user.enter(page.sample, "sample", "a")
+    assert counts(page)["gate"] == 200
+
+    review = user.page("Preprocessing", "Review").panes["gate_review"]
+    assert [plot.title for plot in review.value.plots] == ["19.9% in a", "9.96% in b (moved)"]
+    user.click_at(review.figure_view, 2, 2, plot=1)
+    user.page("Preprocessing", "Gates")
+    user.click(page.put_back)
+    assert (page.scene.sample.name, counts(page)["gate"]) == ("b", 200)
+
+
+def test_a_renamed_population_stays_the_input_and_exports(user, page, tmp_path, monkeypatch):
+    user.enter(page.axes, "up", "Histogram")
+    draw(user, page, "Range", [(50e3,), (90e3,)], "first")
+    user.enter(user.step("deef").form, "population", "first")
+    user.page("Preprocessing", "Gates")
+    page.name.selectAll()
+    user.qtbot.keyClicks(page.name, "second\r")
+    user.settle()
+    assert user.project.settings["deef"].population == "second"
+
+    monkeypatch.setattr(OptionsDialog, "exec", lambda dialog: True)
+    user.choose(page.export.menu(), "Gates as", tmp_path / "gates.xml")
+    user.click(page.delete)
+    user.press(user.step("populations"), "Import gates", tmp_path / "gates.xml")
+    assert counts(page) == {"All events": 1004, "second": 500}
+
+
+def test_changing_a_scale_redraws_and_keeps_the_gates_events(user, page):
+    draw(user, page, "Polygon", [(5e3, 95e3), (95e3, 95e3), (95e3, 5e3)], "gate")
+    before = counts(page)
+    scales = user.page("Preprocessing", "Scales")
+    user.enter(scales.form, "kind", "asinh")
+    user.enter(scales.form, "cofactor", "150")
+    assert "asinh(x / 150)" in scales.histogram.caption.text()
+    scales.slider.setValue(0.9)
+    user.settle()
+    chosen = user.project.settings["scales"].channel_scales["FSC-A"]
+    assert chosen.cofactor > 150 and chosen.describe() in scales.histogram.caption.text()
+    user.enter(scales.form, "cofactor", "-1")
+    assert scales.form.rows["cofactor"].error.isVisible()
+    user.page("Preprocessing", "Gates")
+    assert page.outer.shown.view.axes[0].scale == chosen != Scale()
+    assert counts(page) == before
+
+
+def test_the_example_is_compensated_edited_and_cut(user):
+    user.open_example("raw-plate")
+    page = user.page("Preprocessing", "Compensation")
+    assert "not applied" in page.status.text()
+    user.click(page.controls)
+    assert "computed from 4 single-stain controls" in page.status.text()
+    assert float(page.table.item(0, 1).text()) == pytest.approx(100 * raw.SPILLOVER[0, 1], abs=1)
+    for text, problem in (("12,5 %", False), ("much", True), ("nan", True)):
+        page.table.item(0, 1).setText(text)
+        user.settle()
+        assert (page.table.item(0, 1).text(), page.problem.isVisible()) == ("12.50", problem)
+    assert user.project.settings["compensation"].matrix.values[0][1] == 0.125
+    user.click(page.own)
+    assert "not applied" in page.status.text()
+
+    check = user.page("Preprocessing", "Acquisition")
+    user.click(check.cut_all)
+    (cut,) = user.project.settings["time_cuts"].cuts
+    assert (cut.start, cut.end) == pytest.approx(raw.CLOG, abs=0.5)
+    check.shades[0].setRegion((10, 30))
+    user.settle()
+    user.enter(user.page("Preprocessing", "Gates").sample, "sample", cut.sample)
+    assert counts(user.page("Preprocessing", "Gates"))["All events"] == pytest.approx(
+        10_000, abs=300
+    )
+    user.page("Preprocessing", "Acquisition")
+    user.click(check.clear)
+    user.click(check.add)
+    assert user.project.settings["time_cuts"].cuts == (cut,)
