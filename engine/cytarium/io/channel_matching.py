@@ -4,18 +4,17 @@ Channels match by name. Where files carry one label on differently named channel
 moved, and those channels match by label and take it as their name.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cytarium.io.channels import Channel, channel_key, role_from_name, unique_names
+from cytarium.io.channels import Channel, channel_key, role_from_name, unique_names, without_tag
 
 Panel = tuple[Channel, ...]
 _Identity = tuple[str, str]  # ("marker" or "channel", key)
 
 _NO_MARKER = {"", "-", "na", "nan", "none", "null", "empty", "blank", "unused", "unstained", "fmo"}
-_LABEL_JOINT = " / "
+LABEL_JOINT = " or "  # between the labels of a channel on which files disagree
 
 
 def marker_label(channel: Channel) -> str:
@@ -27,17 +26,9 @@ def marker_label(channel: Channel) -> str:
     return "" if key in _NO_MARKER or restates else channel.label
 
 
-def labels_agree(first: str, second: str, whole: bool = False) -> bool:
-    """True for `CD4` and `cd-4`, or `CD4` and `CD4 FITC`; false for `CD4` and `CD45`.
-
-    With `whole`, a label that joins disagreeing ones agrees with none of its parts.
-    """
-    if channel_key(first) == channel_key(second):
-        return True
-    if whole and _LABEL_JOINT in second:
-        return False
-    words, others = (set(re.findall(r"[^\W_]+", text.casefold())) for text in (first, second))
-    return words <= others or others <= words
+def labels_agree(first: str, second: str) -> bool:
+    """True for `CD4` and `cd-4` or `CD4 FITC`; false for `CD45` and `CD45 RA`."""
+    return channel_key(without_tag(first)) == channel_key(without_tag(second))
 
 
 def match_channels(panels: Sequence[Panel]) -> tuple[Panel, list[tuple[str, ...]]]:
@@ -100,7 +91,7 @@ def _merge(identity: _Identity, members: Counter[Channel]) -> Channel:
     for label, _ in labels.most_common():
         if label and not any(labels_agree(label, other) for other in distinct):
             distinct.append(label)
-    label = _LABEL_JOINT.join(distinct)
+    label = LABEL_JOINT.join(distinct)
     return replace(
         members.most_common(1)[0][0],
         name=label if identity[0] == "marker" else names.most_common(1)[0][0],

@@ -35,6 +35,14 @@ _ISOTOPE = r"(89|9\d|1\d\d|20\d)"
 _MASS = re.compile(
     rf"[\d)]D[di]$|(?<![A-Za-z\d])((?!Cd)({_METAL}){_ISOTOPE}|{_ISOTOPE}({_METAL}))(?![a-z\d])"
 )
+_DYE = (
+    r"FITC|R?PE|APC|PerCP|ECD|RD1|PC\d(\.\d)?|Cy ?\d([.-]\d)?|H7|(BV|BUV|BB|AF|CF|V|A|e|eF) ?\d{3}|"
+    r"(Alexa( ?Fluor)?|eFluor|Qdot|Dazzle|Fire) ?\d{3}|Pac(ific)? ?(Blue|Orange)|Texas ?Red|AmCyan"
+)
+_TAG = re.compile(
+    rf"(?<![^\W_])((?i:{_DYE})(-[AHW])?|{_ISOTOPE}({_METAL})|(?!Cd)({_METAL}){_ISOTOPE}(D[di])?)"
+    r"(?![^\W_])"
+)
 _TIME = re.compile(r"(computed ?)?time([ _.-]?(\d|[lm]sw|stamp|\(.*\)))?|hdr-t|t[lm]sw")
 _SCATTER = re.compile(
     r"(^|[^a-z])(v|b|r|uv)?[fsb]sc(?![a-z]{2})|^\W?fscp(ar|erp)"
@@ -66,6 +74,13 @@ def role_from_name(name: str) -> Role:
 def channel_key(text: str) -> str:
     """The same for `FITC-A`, `fitc a` and R's `FITC.A`, but not for `CD4+` and `CD4-`."""
     return re.sub(r"[^\w+-]|_|-(?!$)", "", text.strip().casefold())
+
+
+@lru_cache(maxsize=1 << 14)
+def without_tag(label: str) -> str:
+    """The CD45 of `89Y_CD45` or `CD45 PE-Cy7`. A label that is only a dye or metal stays whole."""
+    marker = _TAG.sub("", label).strip(" _-/:;,()")
+    return marker or label
 
 
 def unique_names(names: Iterable[str], pattern: str = "{} ({})") -> list[str]:

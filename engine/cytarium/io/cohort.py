@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from cytarium.arrays import Float32
 from cytarium.errors import CytariumError, ParameterError
-from cytarium.io.channel_matching import labels_agree, marker_label, match_channels
-from cytarium.io.channels import Channel, channel_key
+from cytarium.io.channel_matching import LABEL_JOINT, labels_agree, marker_label, match_channels
+from cytarium.io.channels import Channel, channel_key, without_tag
 from cytarium.io.failures import Failure
 from cytarium.io.wording import listed
 
@@ -101,7 +101,7 @@ class Cohort:
                 "Name one of these.",
             )
         channel = self._by_name[names[0]]
-        if key not in (channel_key(channel.name), channel_key(self.titles[channel.name])):
+        if key not in self._indexes[0] and key != channel_key(self.titles[channel.name]):
             self._check_label(name_or_label, channel)
         return channel
 
@@ -138,8 +138,7 @@ class Cohort:
         spellings = [
             [(c.name, c.name) for c in self.channels] + [(name, c.name) for name, c in own],
             [(name, c.label) for name, c in own] + list(self.titles.items()),
-            # The CD45 of 89Y_CD45 or CD45 FITC.
-            [(name, word) for name, c in own for word in c.label.replace("_", " ").split()],
+            [(name, without_tag(c.label)) for name, c in own],
         ]
         indexes: list[dict[str, list[str]]] = []
         for pairs in spellings:
@@ -156,8 +155,7 @@ class Cohort:
                 continue
             own = sample.channels[sample.matched.index(channel.name)]
             label = marker_label(own)
-            conflicting = label and not labels_agree(label, channel.label, whole=True)
-            if conflicting and not labels_agree(label, wanted):
+            if label and LABEL_JOINT in channel.label and not labels_agree(label, wanted):
                 raise ParameterError(
                     "markers",
                     f"The sample {sample.name} lacks {wanted}: its channel {own.name} is {label}.",

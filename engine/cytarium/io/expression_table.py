@@ -35,6 +35,8 @@ _GENE = re.compile(
     re.IGNORECASE,
 )
 _CELL = re.compile(r".*[ACGT]{10,}.*|(?i:(cell|barcode|sample)[ _.-]?\d+)|(GSM|[SE]RR)\d{5,}.*")
+# What HTSeq and STAR list among the genes.
+_TALLY = re.compile(r"__[a-zA-Z_]+|N_(unmapped|multimapping|noFeature|ambiguous)")
 _LEAST_SHARE = 0.05
 # featureCounts puts these numbers about each gene before its counts.
 _GENE_FACTS = {"start", "end", "length", "genelength", "chr", "chromosome", "strand"}
@@ -68,6 +70,13 @@ def read_expression_table(
             path, sample, values, row_names, column_names, described, parameters, [note]
         )
     annotations = pd.DataFrame(index=range(len(column_names)))
+    notes = [note]
+    if described.shape[1]:
+        notes.append(f"These columns are not read as cells: {listed(described.columns)}.")
+    genes = [place for place, name in enumerate(row_names) if not _TALLY.fullmatch(name)]
+    if len(genes) < rows:
+        notes.append(f"{rows - len(genes)} rows that tally unassigned reads are left out.")
+        values, row_names = values[genes], [row_names[place] for place in genes]
     return make_expression(
         path,
         sample,
@@ -76,7 +85,7 @@ def read_expression_table(
         row_names,
         annotations,
         parameters,
-        [note],
+        notes,
     )
 
 

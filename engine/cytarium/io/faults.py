@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cytarium.errors import CytariumError, FileError
 
+FORMATS = "FCS and LMD files, .h5ad files, 10x output, and CSV, TSV and Excel tables"
 COPY_AGAIN = "Copy or export it again from where it was made."
 
 

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from cytarium.errors import FileError
 from cytarium.io import limits
-from cytarium.io.faults import COPY_AGAIN, reading
+from cytarium.io.faults import COPY_AGAIN, FORMATS, reading
 from cytarium.io.fcs_columns import Column, Keywords, byte_order, describe_columns
 from cytarium.io.fcs_text import parse_keywords
 
@@ -124,15 +124,18 @@ class _Reader:
         if stop > self.size:
             raise FileError(
                 self.path,
-                f"It is cut off: {qualifier}{stop - self.size:,} of {stop:,} bytes are missing.",
+                f"It is cut off: it has {self.size:,} bytes, and "
+                f"{qualifier}{stop - self.size:,} more are missing.",
                 COPY_AGAIN,
             )
 
     def _header(self, base: int) -> tuple[str, _Span, tuple[int, int]]:
         header = self._bytes(base, HEADER_BYTES)
         if not _SIGNATURE.match(header):
-            cause = "It does not begin as an FCS file does." if header else "It is empty."
-            raise FileError(self.path, cause, COPY_AGAIN)
+            if not header:
+                raise FileError(self.path, "It is empty.", COPY_AGAIN)
+            remedy = f"If it is one, copy it again. Cytarium reads {FORMATS}."
+            raise FileError(self.path, "It does not begin as an FCS file does.", remedy)
         self._require(base + HEADER_BYTES, "at least ")
         fields = (header[place : place + 8].strip(_FILLER) for place in range(10, 42, 8))
         first, last, data_first, data_last = (int(f) if f.isdigit() else 0 for f in fields)

@@ -38,8 +38,10 @@ def expression_from_anndata(
         adata = adata.to_memory()
     name, values, notes = _choose_matrix(adata, parameters.layer, source)
     var = adata.raw.var if name == "raw" else adata.var
-    described = (as_text(var[key]) if key in var else None for key in ("feature_types", "genome"))
-    keep, feature_notes = choose_features(*described, parameters)
+    types, genomes = (
+        as_text(var[key]) if key in var else None for key in ("feature_types", "genome")
+    )
+    keep, feature_notes = choose_features(types, genomes, parameters)
     if not isinstance(keep, slice):
         values = values[:, keep]
     expression = make_expression(
@@ -89,7 +91,8 @@ def _choose_matrix(
     adata: Any, chosen: str | None, source: str | Path
 ) -> tuple[str, sparse.csr_array, list[str]]:
     matrices = {"X": adata.X, "raw": None if adata.raw is None else adata.raw.X}
-    for name in sorted(adata.layers, key=lambda name: "count" not in name.casefold()):
+    layers = filter(None, adata.layers)  # anndata 0.13 lists X as the layer None
+    for name in sorted(layers, key=lambda name: "count" not in name.casefold()):
         if matrices.get(name) is None:
             matrices[name] = adata.layers[name]
     matrices = {name: matrix for name, matrix in matrices.items() if matrix is not None}
@@ -98,7 +101,7 @@ def _choose_matrix(
 
     def tidy(name: str) -> sparse.csr_array:
         matrix = matrices[name]
-        check_size(source, *matrix.shape, matrix.size)
+        check_size(source, matrix.shape[0], matrix.shape[1], matrix.size)
         if getattr(matrix, "format", "") in ("csr", "csc"):
             # Indices out of range would crash the process in the first product.
             type(matrix)(matrix).check_format()

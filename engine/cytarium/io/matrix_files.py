@@ -1,6 +1,5 @@
 """Opens expression matrices of any format and merges them into one."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,7 +17,7 @@ from cytarium.io.failures import read_each
 from cytarium.io.h5ad import matrix_names, read_h5ad
 from cytarium.io.input_file import InputFile
 from cytarium.io.matrix_values import tidy_matrix
-from cytarium.io.sample_names import shortened, without_extension
+from cytarium.io.sample_names import names_apart, shortened, without_extension
 from cytarium.io.table_text import is_table
 from cytarium.io.tenx_names import find_triples, genome_folders, sample_of
 from cytarium.io.wording import listed
@@ -109,12 +108,10 @@ def merge(parts: dict[str, Expression]) -> Expression:
     # Of notes that differ only in their evidence, one is enough.
     notes += {note.partition(":")[0]: note for p in parts.values() for note in p.notes}.values()
 
-    uses = Counter(name for part in parts.values() for name in part.sample_names)
+    names = iter(names_apart([(name, part.sample_names) for name, part in parts.items()]))
     samples = [
-        np.strings.add(f"{name}/", part.samples)
-        if any(uses[sample] > 1 for sample in part.sample_names)
-        else part.samples
-        for name, part in parts.items()
+        np.array([next(names) for _ in part.sample_names])[pd.factorize(part.samples)[0]]
+        for part in parts.values()
     ]
     blocks = [
         part.values

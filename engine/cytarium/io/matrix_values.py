@@ -13,8 +13,8 @@ from cytarium.errors import FileError, ParameterError
 from cytarium.io import limits
 from cytarium.io.channels import unique_names
 from cytarium.io.expression import Expression, MatrixParameters, ValueKind
-from cytarium.io.sample_column import as_text, find_sample_column, sample_per_row
-from cytarium.io.wording import listed
+from cytarium.io.sample_column import as_text, sample_per_row
+from cytarium.io.wording import counted, listed
 
 GENES = "Gene Expression"
 
@@ -53,14 +53,31 @@ def judge_values(values: sparse.csr_array) -> tuple[ValueKind, str]:
     spread = data[:: max(len(data) // 1_000_000, 1)]
     if np.array_equal(spread, np.rint(spread)):
         return "counts", "they are whole numbers"
-    top = data.max()
-    if top > _LARGEST_LOG:
-        return "counts", f"they are fractional, like TPM, and reach {top:,.0f}"
     totals = values.sum(axis=1)
     totals = totals[totals > 0]
     if len(totals) > 2 and np.ptp(totals) < 1e-3 * totals.mean():
         return "counts", "they are scaled to the same total in every cell"
-    return "log", f"they are fractional and reach only {top:.1f}"
+    if _multiples_of_one_step(values[:100]):
+        return "counts", "they are whole numbers times a factor for each cell"
+    top = data.max()
+    if top <= _LARGEST_LOG:
+        return "log", f"they are fractional and reach only {top:.1f}"
+    if _unit_variance(values):
+        return "log", "each gene is scaled to a variance of 1"
+    return "counts", f"they are fractional, like TPM, and reach {top:,.0f}"
+
+
+def _multiples_of_one_step(values: sparse.csr_array) -> bool:
+    """Normalising for depth keeps a cell's counts in their ratios; a logarithm does not."""
+    cells = (cell for cell in np.split(values.data, values.indptr[1:-1]) if len(cell))
+    ratios = np.concatenate([np.empty(0), *(np.unique(cell)[1:] / cell.min() for cell in cells)])
+    return len(ratios) > 20 and bool(np.mean(np.abs(ratios - np.rint(ratios)) < 0.01) > 0.9)
+
+
+def _unit_variance(values: sparse.csr_array) -> bool:
+    genes = values[:, :500].astype(np.float64)
+    variances = genes.power(2).mean(axis=0) - genes.mean(axis=0) ** 2
+    return bool(np.sum(np.abs(variances - 1) < 0.02) > 0.9 * np.sum(variances > 0))
 
 
 def choose_features(
@@ -115,8 +132,7 @@ def make_expression(
     kind, remark = _decide_kind(values, parameters.value_kind)
     names = unique_names((g or f"unnamed {n}" for n, g in enumerate(genes.tolist(), 1)), "{}-{}")
     annotations = annotations.reset_index(drop=True).rename(columns=str)
-    column = find_sample_column(annotations.columns, parameters.sample_column)
-    samples = sample_per_row(annotations[column]) if column else np.full(len(cells), sample)
+    samples = sample_per_row(annotations, parameters.sample_column, sample)
     return Expression(values, cells, np.array(names), samples, annotations, kind, (*notes, remark))
 
 
@@ -127,8 +143,8 @@ def _check_finite(source: str | Path, values: sparse.csr_array, cells: Array, ge
         cell = cells[np.searchsorted(values.indptr, first, "right") - 1]
         raise FileError(
             source,
-            f"{(~finite).sum():,} of its values are missing or infinite, the first for "
-            f"{genes[values.indices[first]]} in {cell}.",
+            f"It has {counted(int((~finite).sum()), 'missing (NaN) or infinite value')}, "
+            f"the first for gene {genes[values.indices[first]]} in cell {cell}.",
             "Put 0 where nothing was detected, or remove those genes or cells.",
         )
 

@@ -1,6 +1,5 @@
 """Samples whose events are held in memory: AnnData, DataFrames and tables that have been read."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +13,7 @@ from cytarium.io import limits
 from cytarium.io.channels import Channel, role_from_name, unique_names
 from cytarium.io.cohort import Cohort, Sample, assemble
 from cytarium.io.sample_column import as_text, constant_columns, find_sample_column, sample_per_row
+from cytarium.io.sample_names import names_apart
 
 _LABEL_COLUMNS = ("label", "marker", "pns", "$pns", "antigen")
 
@@ -46,14 +46,9 @@ def cohort_from_memory(data: Any, sample_column: str | None = None) -> Cohort:
 
 
 def name_apart(groups: Sequence[tuple[str, Sequence[Sample]]]) -> list[Sample]:
-    """The samples of all groups. A name that recurs gets its group's name in front."""
-    uses = Counter(sample.name for _, samples in groups for sample in samples)
+    """The samples of all groups, named so that none recurs."""
     samples = [sample for _, members in groups for sample in members]
-    names = unique_names(
-        f"{group}/{sample.name}" if uses[sample.name] > 1 and sample.name != group else sample.name
-        for group, members in groups
-        for sample in members
-    )
+    names = names_apart([(group, [sample.name for sample in members]) for group, members in groups])
     return [replace(sample, name=name) for sample, name in zip(samples, names, strict=True)]
 
 
@@ -77,10 +72,9 @@ def split_samples(
     keywords: Mapping[str, str],
 ) -> list[Sample]:
     """One sample per value of the sample column, or a single one called `name`."""
-    column = find_sample_column(annotations.columns, sample_column)
-    if column is None and not annotations.shape[1]:
+    if not len(events) or (sample_column is None and not annotations.shape[1]):
         return [Sample(name, len(events), channels, _loader(events), keywords)]
-    names = sample_per_row(annotations[column]) if column else np.full(len(events), name)
+    names = sample_per_row(annotations, sample_column, name)
     codes = pd.factorize(names)[0]
     facts = constant_columns(annotations, names).to_dict("records")
     limits.check_limit(name, len(facts), limits.FILES, "samples")
@@ -89,7 +83,7 @@ def split_samples(
     parts = np.split(events, np.cumsum(np.bincount(codes))[:-1])
     return [
         Sample(row.pop("sample"), len(part), channels, _loader(part), keywords, facts=row)
-        for row, part in zip(facts or [{"sample": name}], parts, strict=True)
+        for row, part in zip(facts, parts, strict=True)
     ]
 
 

@@ -14,6 +14,7 @@ _BLOCK_CHARACTERS = 4_000_000
 _JUDGED_CELLS = 40_000
 # In a table with decimal commas a point may group thousands, so it must fail the quick reading.
 _COMMAS_TO_POINTS = str.maketrans(",.", ".x")
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "sd")
 _INFINITIES = ("inf", "+inf", "-inf", "infinity", "-infinity")
 
 
@@ -41,10 +42,19 @@ def read_blocks(layout: Layout, lines: Iterator[str], texts: Collection[int]) ->
     text_places = sorted(texts)
     number_places = [place for place in range(len(layout.header)) if place not in texts]
     first_line = layout.first_line
+    last_texts: list[list[str]] = []
     while batch := _take(lines):
-        quick = _read_regular(layout, batch, number_places, text_places)
-        yield quick or _read_cell_by_cell(layout, batch, first_line, number_places, text_places)
+        block = _read_regular(layout, batch, number_places, text_places) or _read_cell_by_cell(
+            layout, batch, first_line, number_places, text_places
+        )
+        last_texts = (last_texts + block.texts[-2:].tolist())[-2:]
         first_line += len(batch)
+        yield block
+    for before, last in zip(*last_texts, strict=True) if len(last_texts) == 2 else ():
+        if last.casefold() in _SUMMARIES and last != before:
+            raise FileError(
+                layout.path, f"Its last row, {last}, sums up the others.", "Delete that row."
+            )
 
 
 def _take(lines: Iterator[str]) -> list[str]:
@@ -67,8 +77,8 @@ def _read_regular(
     if not lines or any(line.count(delimiter) != separators for line in lines):
         return None
     spelled = lines
-    if layout.decimal_mark != ".":
-        if delimiter == "," or (layout.decimal_mark is None and any("," in x for x in lines)):
+    if layout.mark_for("1.234") != ".":
+        if delimiter == "," or layout.mark_for("1,234") != ",":
             return None
         spelled = [line.translate(_COMMAS_TO_POINTS) for line in lines]
 
@@ -111,7 +121,7 @@ def _number(layout: Layout, line: int, place: int, cell: str) -> float:
         return float(cell)
     if is_missing(cell):
         return np.nan
-    number = plain_number(cell, layout.decimal_mark)
+    number = plain_number(cell, layout.mark_for(cell))
     if number is not None:
         return float(number)
     if is_ambiguous(cell):

@@ -13,7 +13,7 @@ from cytarium.io.channel_matching import labels_agree, marker_label
 from cytarium.io.channels import Channel, Role, channel_key
 from cytarium.io.cohort import Cohort, Sample, assemble
 from cytarium.io.numerals import is_missing
-from cytarium.io.sheet_matching import match_keys
+from cytarium.io.sheet_matching import candidate_keys
 from cytarium.io.table import read_table
 from cytarium.io.wording import counted, listed
 from cytarium.parameters import Parameters, Tag
@@ -34,29 +34,28 @@ class PanelParameters(Parameters):
         (), title="Leave out", description="Samples that take no part in any analysis."
     )
 
+    def corrected(self, name: str, channel: Channel) -> Channel:
+        """`channel`, which the cohort calls `name`, with the label and role given for it."""
+        key = channel_key(name)
+        labels = (label for n, label in self.marker_names.items() if channel_key(n) == key)
+        roles = (role for n, role in self.channel_roles.items() if channel_key(n) == key)
+        return replace(channel, label=next(labels, channel.label), role=next(roles, channel.role))
+
 
 def apply_panel(cohort: Cohort, parameters: PanelParameters) -> Cohort:
     """The cohort with its channels matched anew. Its notes are about the matching alone."""
-    rows = match_keys(parameters.leave_out, cohort.names)
+    rows = candidate_keys(parameters.leave_out, cohort.names)
     kept = [sample for sample in cohort.samples if sample.name not in rows]
     if not kept:
         raise ParameterError("leave_out", "Every sample is left out.", "Keep at least one.")
-    labels = {channel_key(name): label for name, label in parameters.marker_names.items()}
-    roles = {channel_key(name): role for name, role in parameters.channel_roles.items()}
-
-    def corrected(name: str, channel: Channel) -> Channel:
-        key = channel_key(name)
-        return replace(
-            channel, label=labels.get(key, channel.label), role=roles.get(key, channel.role)
-        )
-
-    if labels or roles:
+    if parameters.marker_names or parameters.channel_roles:
         panels = {(s.matched, s.channels) for s in kept}
-        changed = {panel: tuple(map(corrected, *panel)) for panel in panels}
+        changed = {panel: tuple(map(parameters.corrected, *panel)) for panel in panels}
         kept = [replace(s, channels=changed[s.matched, s.channels]) for s in kept]
     result = assemble(kept, cohort.failures)
     notes = list(_remarks(result))
-    unknown = [name for row, name in enumerate(parameters.leave_out) if row not in rows.values()]
+    found = {row for claims in rows.values() for row in claims}
+    unknown = [name for row, name in enumerate(parameters.leave_out) if row not in found]
     if unknown:
         notes.append(f"{listed(unknown)} cannot be left out: no sample is called that.")
     return replace(result, notes=tuple(notes))
@@ -89,7 +88,10 @@ def read_marker_table(path: Path, parameters: PanelParameters, cohort: Cohort) -
 
 def _remarks(cohort: Cohort) -> Iterator[str]:
     homes: dict[str, dict[Channel, Sample]] = defaultdict(dict)
-    for sample in {(s.matched, s.channels): s for s in reversed(cohort.samples)}.values():
+    first_users: dict[object, Sample] = {}
+    for sample in cohort.samples:
+        first_users.setdefault((sample.matched, sample.channels), sample)
+    for sample in first_users.values():
         for name, channel in zip(sample.matched, sample.channels, strict=True):
             homes[name].setdefault(replace(channel, range=0), sample)
     for name, members in homes.items():
@@ -100,7 +102,8 @@ def _remarks(cohort: Cohort) -> Iterator[str]:
         elif not all(labels_agree(first, second) for first in labels for second in labels):
             uses = listed((f"{label} in {sample}" for label, sample in labels.items()), 3)
             yield f"{name} is labelled {uses}. Use it only if these are one marker."
-    partial = [cohort.titles[c.name] for c in cohort.channels if c not in cohort.shared]
+    shared = set(cohort.shared)
+    partial = [cohort.titles[c.name] for c in cohort.channels if c not in shared]
     if partial:
         yield f"Some samples lack {counted(len(partial), 'channel')}: {listed(partial)}."
     empty = [sample.name for sample in cohort.samples if not sample.event_count]

@@ -27,6 +27,7 @@ _USUAL_KEYS = (
     "sample", "sampleid", "samplename", "samples", "filename", "file", "fileid", "origident",
     "libraryid",
 )  # fmt: skip
+_FEW_SAMPLES = 20
 _UNASSIGNED = "no sample"
 
 
@@ -44,9 +45,18 @@ def find_sample_column(columns: Iterable[str], chosen: str | None) -> str | None
     return chosen if chosen in names else by_key[channel_key(chosen)]
 
 
-def sample_per_row(column: pd.Series) -> Array:
-    names = as_text(column)
-    return np.where(names == "", _UNASSIGNED, names)
+def sample_per_row(rows: pd.DataFrame, chosen: str | None, otherwise: str) -> Array:
+    """Each row's sample: the value in the sample column, or `otherwise` if there is none."""
+    column = find_sample_column(rows.columns, chosen)
+    if column is not None:
+        distinct = rows[column].nunique()
+        names_rows = distinct > max(len(rows) / 2, _FEW_SAMPLES)
+        # Seurat calls every data set SeuratProject; the file's name says more.
+        says_nothing = distinct == 1 and not channel_key(column).startswith("sample")
+        if chosen is not None or not (names_rows or says_nothing or distinct == 0):
+            names = as_text(rows[column])
+            return np.where(names == "", _UNASSIGNED, names)
+    return np.full(len(rows), otherwise)
 
 
 def as_text(column: pd.Series) -> Array:
@@ -55,14 +65,14 @@ def as_text(column: pd.Series) -> Array:
     texts = [str(value).strip() for value in np.asarray(values)]
     if values.dtype.kind == "f":
         texts = [text.removesuffix(".0") for text in texts]
-    return np.array([*texts, ""])[codes]
+    return np.array([*texts, ""]).take(np.asarray(codes, np.intp))
 
 
 def constant_columns(rows: pd.DataFrame, samples: Array) -> pd.DataFrame:
     """A row of text per sample: its name, then the columns that never vary within a sample."""
     codes, names = pd.factorize(samples)
     firsts = np.unique(codes, return_index=True)[1]
-    table = {"sample": list(names)}
+    table = {"sample": names.tolist()}
     for name in rows.columns:
         values = pd.factorize(rows[name])[0]
         if np.array_equal(values, values[firsts][codes]):

@@ -10,17 +10,12 @@ from cytarium.io.sample_names import without_extension
 _Path = tuple[str, ...]
 
 
-def match_keys(keys: Sequence[str], names: Sequence[str]) -> dict[str, int]:
-    """By sample name, the index of its key, for the samples that one key names best.
+def candidate_keys(keys: Sequence[str], names: Sequence[str]) -> dict[str, list[int]]:
+    """By sample name, the indices of the keys that name it best.
 
     Case, extension and the direction of slashes do not count, and either side may have more
     folders in front. A key that fits several samples equally well names none of them.
     """
-    return {name: rows[0] for name, rows in candidate_keys(keys, names).items() if len(rows) == 1}
-
-
-def candidate_keys(keys: Sequence[str], names: Sequence[str]) -> dict[str, list[int]]:
-    """By sample name, the indices of the keys that name it best."""
     by_ending: dict[_Path, list[str]] = defaultdict(list)
     paths = {name: _parts(name) for name in names}
     for name, path in paths.items():

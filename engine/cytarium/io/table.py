@@ -1,6 +1,7 @@
 """Small tables that people keep by hand or in a spreadsheet, read as text."""
 
 import io
+import re
 from pathlib import Path
 from typing import TextIO
 
@@ -10,6 +11,8 @@ from cytarium.io import limits
 from cytarium.io.numerals import evident_marks, is_missing, is_number, plain_number
 from cytarium.io.table_layout import Layout, find_layout
 from cytarium.io.table_text import open_table
+
+_UNNAMED = re.compile(r"( \(\d+\))?")
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
@@ -31,7 +34,8 @@ def parse_table(path: Path, text: TextIO) -> pd.DataFrame:
     columns = {}
     for place, name in enumerate(layout.header):
         cells = [row[place] if place < len(row) else "" for _, row in numbered]
-        columns[name] = _respelled(layout, cells, [line for line, _ in numbered])
+        if any(cells) or not _UNNAMED.fullmatch(name):
+            columns[name] = _respelled(layout, cells, [line for line, _ in numbered])
     return pd.DataFrame(columns, dtype=object)
 
 
@@ -39,12 +43,12 @@ def _respelled(layout: Layout, cells: list[str], lines: list[int]) -> list[str]:
     if not all(is_missing(cell) or is_number(cell) for cell in set(cells)):
         return cells
     marks = evident_marks(cells)
-    if marks == {","} and layout.delimiter == "," and layout.decimal_mark is None:
+    if marks == {","} and layout.delimiter == "," and "." in layout.marks:
         return cells  # lists such as "1,2", in a table whose numbers have points
-    mark = marks.pop() if len(marks) == 1 else layout.decimal_mark
+    own = marks.pop() if len(marks) == 1 else None
     spelled = []
     for line, cell in zip(lines, cells, strict=True):
-        number = cell if is_missing(cell) else plain_number(cell, mark)
+        number = cell if is_missing(cell) else plain_number(cell, own or layout.mark_for(cell))
         if number is None:
             raise layout.ambiguity(line, cell)
         spelled.append(number)

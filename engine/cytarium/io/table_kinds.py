@@ -8,8 +8,7 @@ from cytarium.io.channels import channel_key
 from cytarium.io.expression_table import GENE_HEADER
 from cytarium.io.number_table import text_columns
 from cytarium.io.sample_column import find_sample_column
-from cytarium.io.table_layout import Layout, find_layout
-from cytarium.io.table_text import open_table
+from cytarium.io.table_layout import Layout, table_layout
 
 TableKind = Literal["events", "cells", "other"]
 
@@ -18,8 +17,7 @@ _CYTOMETER_CHANNEL = re.compile(r"^[FS]SC($|[ _.-][AHW]$)|^[FS]S (Lin|Log|INT)|[
 
 
 def table_kind(path: Path) -> TableKind:
-    with open_table(path) as text:
-        layout, _ = find_layout(path, text)
+    layout = table_layout(path)
     texts = text_columns(layout)
     measured = [name for place, name in enumerate(layout.header) if place not in texts]
     if not layout.head or not measured or _is_spillover(layout, measured):

@@ -13,13 +13,15 @@ from typing import TextIO
 
 from cytarium.errors import FileError
 from cytarium.io import limits
-from cytarium.io.channels import unique_names
+from cytarium.io.channels import channel_key, unique_names
 from cytarium.io.numerals import DecimalMark, evident_marks, is_missing, is_number
+from cytarium.io.table_text import open_table
 
 _HEAD_LINES = 400
 _HEAD_CHARACTERS = 400_000
 _LEAST_HEAD_LINES = 30
 _JUDGED_COLUMNS = 300  # of a wide table, when looking for its header and decimal mark
+_USUAL_FIRST_HEADERS = ("file", "filename", "sample", "sampleid", "gene", "channel", "fsca")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
 
 Row = list[str]
@@ -39,16 +41,16 @@ class Layout:
     head: tuple[Row, ...]
 
     @cached_property
-    def decimal_mark(self) -> DecimalMark | None:
-        """For cells such as 1,234. None where the table's other cells do not settle it."""
-        cells = [cell for row in self.head for cell in row[:_JUDGED_COLUMNS]]
-        marks = evident_marks(cells)
-        if marks:
-            return marks.pop() if len(marks) == 1 else None
-        has_commas = any("," in cell and is_number(cell) for cell in cells)
-        if self.delimiter == ";":
-            return "," if has_commas else None
-        return None if has_commas else "."
+    def marks(self) -> set[DecimalMark]:
+        """The decimal marks that the first rows leave no doubt about."""
+        return evident_marks(cell for row in self.head for cell in row[:_JUDGED_COLUMNS])
+
+    def mark_for(self, cell: str) -> DecimalMark | None:
+        """The decimal mark of a cell such as 1,234, or None where nothing settles it."""
+        if self.marks:
+            return next(iter(self.marks)) if len(self.marks) == 1 else None
+        usual: DecimalMark = "," if self.delimiter == ";" else "."
+        return usual if usual in cell else None
 
     def rows(self, lines: Iterator[str], first_line: int) -> Iterator[tuple[int, Row]]:
         """Line numbers and cells, without empty rows, comments and repeats of the header."""
@@ -73,6 +75,12 @@ class Layout:
             f"{cell.replace(',', '').replace('.', '')}.",
             "Save the table as .xlsx, or with commas between columns and decimal points.",
         )
+
+
+def table_layout(path: Path) -> Layout:
+    """For a look at a table's first rows."""
+    with open_table(path) as text:
+        return find_layout(path, text)[0]
 
 
 def find_layout(path: Path, text: TextIO) -> tuple[Layout, Iterator[str]]:
@@ -131,16 +139,18 @@ def _is_comment(row: Row, width: int) -> bool:
 
 def _delimiter(head: list[str]) -> str:
     """The one that splits the most lines alike. Decimal commas do so in all but the header."""
-    lines = [line[:100_000] if len(line) > 100_000 else line for line in head]
+    # Split at the wrong character, a long text can be one field, which csv refuses.
+    too_long = sum(map(len, head)) > csv.field_size_limit()
 
     def alike(delimiter: str) -> int:
-        if max(map(len, head), default=0) > 100_000:
-            return sum(line.count(delimiter) > 100 for line in lines)
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        if too_long:
+            counts = Counter(line.count(delimiter) for line in head if delimiter in line)
+            return max(counts.values(), default=0)
+        rows = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
         return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
     best = max("\t;,|", key=alike)
-    last = next((line.split() for line in reversed(lines) if line.strip()), [])
+    last = next((line.split() for line in reversed(head) if line.strip()), [])
     # R's write.table separates with spaces; a list of names with spaces in them is one column.
     spaced = len(last) > 1 and all(map(is_number, last[1:-1][:_JUDGED_COLUMNS] or last[1:]))
     return " " if spaced and alike(" ") > alike(best) else best
@@ -150,7 +160,8 @@ def _header_place(rows: list[Row]) -> int:
     """Title rows are short, or are followed by a full row that holds no number."""
     width = median_high([_extent(row) for row in rows if _filled(row) > 1] or [1])
     for place, row in enumerate(rows):
-        if _filled(row) < (min(width, 2) if width < 4 else width / 2):
+        # The column of row names often has no name.
+        if _filled(row) + (not row[0]) < (min(width, 2) if width < 4 else width / 2):
             continue
         if _is_comment(row, width) or row[0].endswith(":"):
             continue
@@ -158,9 +169,14 @@ def _header_place(rows: list[Row]) -> int:
         names_follow = _filled(following) >= width - 1 and not any(
             is_number(cell) or is_missing(cell) for cell in following[1:width][:_JUDGED_COLUMNS]
         )
-        if not (names_follow and _extent(row) < width):
+        misplaced = _extent(row) < width or (_opens_header(following) and not _opens_header(row))
+        if not (names_follow and misplaced):
             return place
     return 0
+
+
+def _opens_header(row: Row) -> bool:
+    return bool(row) and channel_key(row[0]) in _USUAL_FIRST_HEADERS
 
 
 def _names(header: Row, body: list[Row]) -> tuple[str, ...]:

@@ -49,13 +49,18 @@ def open_table(path: Path) -> Iterator[TextIO]:
         with open_bytes(path) as file:
             sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
             sample += file.read(len(sample) % 2)  # UTF-16 has two bytes to a character
-            # The threshold turns off the judging of text as prose, which numbers would fail.
-            found = charset_normalizer.from_bytes(sample, threshold=10, cp_isolation=_ENCODINGS)
-            best = found.best()
-            if best is None or "\0" in str(best):
-                raise FileError(path, "It is not text.", "Save it as CSV UTF-8 or as .xlsx.")
             file.seek(0)
-            yield io.TextIOWrapper(file, "utf_8_sig" if best.encoding == "utf_8" else best.encoding)
+            yield io.TextIOWrapper(file, _encoding(path, sample))
+
+
+def _encoding(path: Path, sample: bytes) -> str:
+    """The first that fits. The library would rank them as prose, which tables are not."""
+    fitting = charset_normalizer.from_bytes(sample, threshold=10, cp_isolation=_ENCODINGS)
+    for match in sorted(fitting, key=lambda match: _ENCODINGS.index(match.encoding)):
+        # Any bytes pass for UTF-16, but only text has line ends in it.
+        if "\0" not in str(match) and (match.encoding[:6] != "utf_16" or "\n" in str(match)):
+            return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    raise FileError(path, "It is not text.", "Save it as CSV UTF-8 or as .xlsx.")
 
 
 def _workbook_text(path: Path) -> TextIO:
@@ -67,11 +72,18 @@ def _workbook_text(path: Path) -> TextIO:
         limits.check_limit(path, unpacked, limits.WORKBOOK_BYTES, "bytes when unpacked")
     with CalamineWorkbook.from_path(path) as workbook:
         visible = (s for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-        sheets = (workbook.get_sheet_by_name(sheet.name) for sheet in visible)
-        rows = max(sheets, key=lambda sheet: sheet.height * sheet.width).to_python(False)
+        sheets = (workbook.get_sheet_by_name(s.name, load_merged_cells=True) for s in visible)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        rows = sheet.to_python(skip_empty_area=False)
+        # A cell merged downwards, such as a group's name, holds for each of its rows.
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            for row in rows[top + 1 : bottom + 1]:
+                if left < len(row) and any(cell != "" for cell in row):
+                    row[left] = rows[top][left]
+        margin = sheet.start[1] if sheet.start else 0
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([_cell_text(cell) for cell in row] for row in rows)
+    writer.writerows([_cell_text(cell) for cell in row[margin:]] for row in rows)
     text.seek(0)
     return text
 

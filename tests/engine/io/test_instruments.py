@@ -10,6 +10,7 @@ from cytarium.errors import FileError
 from cytarium.io.fcs import read_fcs
 from real_data import ROOT, real
 
+BEYOND_FLOWIO = {"bc_fc500_10bit.lmd", "cytek_xp5_24bit.fcs", "partec_qa.fcs"}
 FILES = sorted(path.name for path in (ROOT / "instruments").glob("*") if path.suffix != ".csv")
 
 
@@ -26,13 +27,11 @@ def test_shape_and_medians_are_as_recorded(name):
     )
 
 
-@pytest.mark.parametrize("name", sorted(set(FILES) - {"bc_fc500_10bit.lmd", "cytek_xp5_24bit.fcs"}))
+@pytest.mark.parametrize("name", sorted(set(FILES) - BEYOND_FLOWIO))
 def test_scaled_values_agree_with_flowio(name):
     import flowio
 
     path = real(f"instruments/{name}")
-    if name == "partec_qa.fcs":
-        pytest.skip("flowio does not find this file's padded $DATATYPE")
     with warnings.catch_warnings(action="ignore"):
         peer = flowio.FlowData(
             path, ignore_offset_error=True, use_header_offsets=True, nextdata_offset=0

@@ -1,11 +1,16 @@
 """Tables of what was read."""
 
+import numpy as np
 import pandas as pd
 
 from cytarium.io.cohort import Cohort
+from cytarium.io.expression import Expression
 from cytarium.parameters import Parameters
 from cytarium.report.output import Output, Page
 from cytarium.workflow.steps.reading import SampleList
+
+_CELLS_SHOWN = 100
+_GENES_SHOWN = 30
 
 
 def _samples(samples: SampleList, options: Parameters) -> pd.DataFrame:
@@ -26,9 +31,21 @@ def _channels(cohort: Cohort, options: Parameters) -> pd.DataFrame:
     )
 
 
+def _matrix_corner(expression: Expression, options: Parameters) -> pd.DataFrame:
+    """Enough to see whether the orientation and the kind of values were read rightly."""
+    values = expression.values[:_CELLS_SHOWN]
+    genes = np.argsort(-values.sum(axis=0), kind="stable")[:_GENES_SHOWN]
+    table = pd.DataFrame(values[:, genes].toarray(), columns=expression.genes[genes])
+    table.insert(0, "cell", expression.cells[:_CELLS_SHOWN], allow_duplicates=True)
+    return table
+
+
 OUTPUTS: tuple[Output, ...] = (
     Output("sample_list", "Samples", ("sample_list",), _samples),
     Output("channels", "Channels", ("panel",), _channels),
+    Output(
+        "matrix_preview", "The first cells' highest genes, as read", ("matrix",), _matrix_corner
+    ),
 )
 
-PAGES: tuple[Page, ...] = ()
+PAGES: tuple[Page, ...] = (Page("Data", "Matrix", (("matrix_preview",),)),)

@@ -12,6 +12,7 @@ from cytarium.io.input_file import InputFile
 from cytarium.io.matrix_files import matrix_options, open_matrices
 from cytarium.io.panel import PanelParameters, apply_panel, read_marker_table
 from cytarium.io.sheet import Sheet, read_sheet
+from cytarium.io.sheet_editing import sample_sizes
 from cytarium.io.table_text import TABLE_PATTERNS
 from cytarium.parameters import Choices, Parameters
 from cytarium.progress import Progress
@@ -22,7 +23,6 @@ from cytarium.workflow.step import FILES, Import, Kind, Step
 class SampleList:
     """Every sample that was read, with its size and what the data and the sheet say of it."""
 
-    names: tuple[str, ...]
     table: pd.DataFrame
     notes: tuple[str, ...]
 
@@ -42,15 +42,15 @@ def _import_sheet(path: Path, parameters: Sheet) -> Sheet:
 def _list_samples(
     data: Cohort | Expression, sheet: Sheet, parameters: Parameters, progress: Progress
 ) -> SampleList:
-    if isinstance(data, Cohort):
-        names, unit = data.names, "events"
-        sizes = [sample.event_count for sample in data.samples]
-    else:
-        names, unit = data.sample_names, "cells"
-        sizes = pd.Series(data.samples).value_counts()[list(names)].tolist()
+    return list_samples(data, sheet)
+
+
+def list_samples(data: Cohort | Expression, sheet: Sheet) -> SampleList:
+    names = tuple(data.sample_table["sample"])
+    unit, sizes = sample_sizes(data)
     table = sheet.table(names, data.sample_table)
     table.insert(0, unit, sizes, allow_duplicates=True)
-    return SampleList(names, table.reset_index(), sheet.match(names).notes)
+    return SampleList(table.reset_index(), sheet.match(names).notes)
 
 
 def _matrix_choices(files: tuple[InputFile, ...]) -> dict[str, Choices]:
