@@ -8,14 +8,24 @@ from importlib.resources import files
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from PySide6.QtCore import QSize, QTimer
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, QSize, QTimer, Signal
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from cytarium.workflow.writing import home
 from cytarium_desktop.main_window import MainWindow
 
 WINDOW_SIZE = QSize(1400, 860)
+
+
+class Application(QApplication):
+    file_opened = Signal(list)
+
+    def event(self, event: QEvent) -> bool:
+        # How macOS hands over a project that was double-clicked.
+        if isinstance(event, QFileOpenEvent):
+            self.file_opened.emit([Path(event.file())])
+        return super().event(event)
 
 
 def main() -> int:
@@ -27,7 +37,7 @@ def main() -> int:
     log = RotatingFileHandler(home() / "cytarium.log", "a", 2**20, 1, "utf-8", delay=True)
     logging.basicConfig(handlers=[log], format="%(asctime)s %(name)s %(message)s")
 
-    application = QApplication(sys.argv[:1])
+    application = Application(sys.argv[:1])
     set_up(application)
     if arguments.self_test:
         from cytarium_desktop.self_test import self_test
@@ -35,6 +45,7 @@ def main() -> int:
         return self_test()
     window = MainWindow()
     sys.excepthook = lambda _, error, __: window.show_error(error)
+    application.file_opened.connect(window.open_paths)
     room = application.primaryScreen().availableSize()
     window.resize(WINDOW_SIZE.boundedTo(room))
     window.show() if WINDOW_SIZE.boundedTo(room) == WINDOW_SIZE else window.showMaximized()
@@ -47,6 +58,7 @@ def set_up(application: QApplication) -> None:
     resources = files("cytarium_resources")
     application.setOrganizationName("Cytarium")
     application.setApplicationName("Cytarium")
+    application.setDesktopFileName("cytarium")
     application.setStyle("Fusion")
     application.setStyleSheet(resources.joinpath("window.qss").read_text("utf-8"))
     application.setWindowIcon(QIcon(str(resources.joinpath("icon.svg"))))

@@ -53,7 +53,7 @@ class Row(QWidget):
         self._name, self._field, self._bar = name, field, bar
         self._shape = Shape.of(field)
         self._choices = Choices(self._shape.literals) if self._shape.literals else None
-        self._value: Any = None
+        self.value: Any = None
         self.setToolTip(tooltip(field.description or ""))
         self._label = plain_label(field.title or name)
         self._label.setWordWrap(not bar)
@@ -69,7 +69,7 @@ class Row(QWidget):
         self.control = self._add_control()
 
     def show_value(self, value: Any) -> None:
-        self._value = value
+        self.value = value
         self.control.show_value(value)
 
     def offer(self, choices: Choices) -> None:
@@ -80,7 +80,7 @@ class Row(QWidget):
             self.control.hide()
             self.control.deleteLater()
             self.control = self._add_control()
-            self.control.show_value(self._value)
+            self.control.show_value(self.value)
 
     def _add_control(self) -> Control:
         control = self._new_control()

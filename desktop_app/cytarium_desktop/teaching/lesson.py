@@ -12,7 +12,8 @@ class Stage:
     """One thing to read and try, on a `page` (group and title) of a built-in `example`.
 
     `points_at` is "field STEP NAME", "run STEP", "pane OUTPUT", "option NAME" or "button TEXT".
-    `set`, `display` and `run` are what the user is asked to do, and what "Show me" does.
+    `set`, `display`, `run` and `press` (that button) are what the user is asked to do, and what
+    "Show me" does.
     """
 
     text: str
@@ -22,6 +23,7 @@ class Stage:
     set: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     display: Mapping[str, Any] = field(default_factory=dict)
     run: Sequence[str] = ()
+    press: bool = False
 
 
 @dataclass(frozen=True)

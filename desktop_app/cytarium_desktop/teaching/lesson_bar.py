@@ -99,7 +99,9 @@ class LessonBar(QFrame):
             self._index, count = index, len(self._lesson.stages)
             self.heading.setText(f"{self._lesson.title} ({index + 1} of {count})")
             self.text.setText(" ".join(stage.text.split()))
-            self.show_button.setVisible(bool(stage.set or stage.display or stage.run))
+            self.show_button.setVisible(
+                bool(stage.set or stage.display or stage.run or stage.press)
+            )
             self.back_button.setEnabled(index > 0)
             self.next_button.setText("Next" if index + 1 < count else "Finish")
             group, title = stage.page
@@ -127,6 +129,8 @@ class LessonBar(QFrame):
             session.display(**self.stage.display)
             for step in self.stage.run:
                 session.run(step)
+        if self.stage.press and isinstance(button := self.target(), QAbstractButton):
+            button.click()
 
     def _move_ring(self) -> None:
         target = self.target()
