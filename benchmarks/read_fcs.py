@@ -4,6 +4,7 @@ import tempfile
 import tracemalloc
 from pathlib import Path
 
+import anndata  # noqa: F401 (imported here so that no timing includes it)
 import flowio
 import numpy as np
 from measuring import best_time, print_table
@@ -50,6 +51,8 @@ def measure(path, title, dtype, top):
     assert np.array_equal(events.X, expected)
     peer, _ = best_time(lambda: flowio.FlowData(path).as_array(), 1)
     cohort = open_cohort(discover([path]).files, CohortParameters())
+    names = [channel.name for channel in cohort.channels]
+    whole, _ = best_time(lambda: cohort.read(0, names), 5)
     tracemalloc.start()
     few, _ = best_time(lambda: cohort.read(0, ["FL2", "FL9", "FL17", "FL30"]).shape)
     peak = tracemalloc.get_traced_memory()[1]
@@ -57,6 +60,8 @@ def measure(path, title, dtype, top):
     return {
         "stored as": title,
         "numpy (s)": floor,
+        "as analyses read (s)": whole,
+        "as analyses read / numpy": whole / floor,
         "read_fcs (s)": ours,
         "read_fcs / numpy": ours / floor,
         "flowio (s)": peer,
@@ -68,4 +73,7 @@ def measure(path, title, dtype, top):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "events.fcs")
+        write(path, np.dtype("<f4"), 2**18)
+        first, _ = best_time(lambda: read_fcs(path), 1)
         print_table([measure(path, name, np.dtype(d), top) for name, (d, top) in LAYOUTS.items()])
+    print(f"\nThe first read_fcs of a process also names the events: {first:.3g} s.")

@@ -19,6 +19,7 @@ from cytarium.io.sheet_finding import describing_tables, evident_sheet
 from cytarium.io.table_kinds import table_kind
 from cytarium.io.table_layout import table_layout
 from cytarium.io.table_text import is_table
+from cytarium.io.tenx import is_other_hdf5
 from cytarium.io.tenx_names import find_triples, is_output_name, prefer_filtered
 from cytarium.io.wording import listed
 
@@ -95,15 +96,13 @@ def _fcs_files(files: Sequence[InputFile]) -> list[InputFile]:
 
 def _matrices(files: Sequence[InputFile], chosen: frozenset[Path]) -> list[InputFile]:
     triples = {triple.matrix: triple for triple in find_triples(file.name for file in files)}
-    has_outputs = any(is_output_name(file.name) for file in files)
 
     def is_matrix(file: InputFile) -> bool:
         name = file.name.lower()
         if name.endswith(ARCHIVE_SUFFIXES):
             return file.path in chosen or is_output_name(name)
         if name.endswith(H5_SUFFIXES):
-            # Cell Ranger writes other HDF5 files, such as molecule_info.h5, beside its matrices.
-            return file.path in chosen or is_output_name(name) or not has_outputs
+            return file.path in chosen or not is_other_hdf5(file.path)
         return name.endswith(".h5ad") or file.name in triples
 
     leaders = [file for file in files if is_matrix(file)]

@@ -83,13 +83,16 @@ def _sample(name: str, data_set: DataSet) -> Sample:
 
 
 def _same_events(data_sets: Sequence[DataSet]) -> bool:
-    """An LMD follows its FCS 2.0 set with an FCS 3 one. Wells are all stored in one way."""
+    """An LMD repeats its FCS 2.0 events in FCS 3. Wells are all stored in one way."""
     if len(data_sets) != 2:
         return False
     first, second = data_sets
-    return first.event_count == second.event_count and (
-        first.version != second.version or set(first.widths) != set(second.widths)
+    signs = (
+        first.event_count == second.event_count,
+        first.version != second.version or set(first.widths) != set(second.widths),
+        first.path.suffix.lower() == ".lmd",
     )
+    return sum(signs) >= 2
 
 
 def _well_names(data_sets: Sequence[DataSet]) -> list[str]:

@@ -21,6 +21,8 @@ def reading(path: Path, expected: str) -> Iterator[None]:
         raise FileError(
             path, "There is no such file.", "Check the name, and that its drive is connected."
         ) from None
+    except IsADirectoryError:
+        raise FileError(path, "It is a folder.", "Choose a file in it.") from None
     except PermissionError:
         raise FileError(
             path, "It may not be read.", "Close it in other programs, or ask for access to it."

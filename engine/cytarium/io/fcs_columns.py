@@ -10,7 +10,8 @@ from cytarium.io import limits
 from cytarium.io.channels import Channel, Role, role_from_name, unique_names
 from cytarium.io.faults import COPY_AGAIN
 
-# Log amplifiers had at most this many steps. Floats with more are linear, whatever $PnE says.
+# Log amplifiers had at most this many steps. Floats with more are not steps, whatever $PnE says
+# (Guava stores log10 of the linear channel so), and are left as they are.
 _WIDEST_LOG_RANGE = 4096
 
 # FCS 3.2's $PnTYPE.
@@ -107,8 +108,9 @@ def _column(keywords: Keywords, number: int, name: str) -> Column:
     steps = _range(keywords, f"{prefix}R", data_type)
     mask = (1 << min(bits, (math.ceil(steps) - 1).bit_length() if steps else bits)) - 1
     decades, at_zero = _amplification(keywords, f"{prefix}E")
-    if data_type in "FD" and steps > _WIDEST_LOG_RANGE:
-        decades = 0.0
+    gain = keywords.number(f"{prefix}G", "1") or 1.0
+    if decades and data_type in "FD" and steps > _WIDEST_LOG_RANGE:
+        decades, gain = 0.0, 1.0
     if decades and not steps:
         raise keywords.damaged(f"{prefix}R")
 
@@ -116,7 +118,7 @@ def _column(keywords: Keywords, number: int, name: str) -> Column:
         # Instruments repeat the time step, or its inverse, as this channel's gain.
         factor = keywords.number("$TIMESTEP", "1") or 1.0
     else:
-        factor = 1 / (keywords.number(f"{prefix}G", "1") or 1.0)
+        factor = 1 / gain
     if decades:
         factor *= at_zero or 1.0
     top = factor * (10**decades if decades else steps or Channel.range)

@@ -31,24 +31,23 @@ class Listing:
 
 
 def list_files(paths: Sequence[str | Path]) -> Listing:
-    roots = list(dict.fromkeys(Path(os.path.abspath(Path(p).expanduser())) for p in paths))  # noqa: PTH100 (links keep their names)
+    roots = [Path(os.path.normpath(Path(path).expanduser().absolute())) for path in paths]
     for root in roots:
         if not root.exists():
             raise FileError(
                 root, "There is no such file or folder.", "Check the name and the drive."
             )
-    several = sum(root.is_dir() for root in roots) > 1
-    found: dict[Path, tuple[Path, int]] = {}  # by real path: the path and the parts of its name
+    several = sum(root.is_dir() for root in set(roots)) > 1
+    found: dict[Path, int] = {}  # the number of parts in each file's name
     for root in roots:
         if root.is_dir():
             members, base = _walk(root), root.parent if several else root
         else:
             members, base = _with_companions(root), root.parent
         for path in members:
-            found.setdefault(path.resolve(), (path, len(path.parts) - len(base.parts)))
+            found.setdefault(path, len(path.parts) - len(base.parts))
             limits.check_limit(root, len(found), limits.FILES, "files or more")
-    entries = list(found.values())
-    files = map(InputFile, _names(entries), (path for path, _ in entries))
+    files = map(InputFile, _names(list(found.items())), found)
     return Listing(tuple(files), frozenset(root for root in roots if not root.is_dir()))
 
 

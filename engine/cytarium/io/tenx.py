@@ -6,7 +6,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
@@ -70,6 +70,15 @@ def read_tenx_h5(path: Path, sample: str, parameters: MatrixParameters) -> Expre
         )
 
 
+def is_other_hdf5(path: Path) -> bool:
+    """Whether it is sound but holds no matrix, like Cell Ranger's molecule_info.h5."""
+    import h5py
+
+    with suppress(FileError), reading(path, "HDF5"), h5py.File(path) as file:
+        return not _groups_with_matrices(file)
+    return False
+
+
 def h5_options(path: Path) -> tuple[list[str], list[str]]:
     """The genomes and the feature types in a 10x HDF5 file."""
     import h5py
@@ -98,8 +107,12 @@ def _options(features: pd.DataFrame) -> tuple[list[str], list[str]]:
     return [name for name in features.genome.unique() if name], list(features.type.unique())
 
 
+def _groups_with_matrices(file: Any) -> list[str]:
+    return [name for name in file if f"{name}/indptr" in file and f"{name}/barcodes" in file]
+
+
 def _matrix_groups(path: Path, file: Any) -> list[str]:
-    groups = [name for name in file if f"{name}/indptr" in file and f"{name}/barcodes" in file]
+    groups = _groups_with_matrices(file)
     if not groups:
         raise FileError(
             path,
@@ -172,7 +185,7 @@ def _read_members(
     if entries > rows * columns:
         raise FileError(source, "Its matrix claims more values than it has places.", COPY_AGAIN)
     with openers[triple.matrix]() as file:
-        matrix = mmread(file)
+        matrix = mmread(file, spmatrix=False)
     # Cell Ranger writes genes × cells. Other programs borrow its file names for cells × genes.
     turned = (rows, columns) == (len(barcodes), len(features)) and rows != columns
     return _expression(

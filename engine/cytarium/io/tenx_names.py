@@ -15,7 +15,7 @@ _MEMBER = re.compile(
 )
 _GENOME_FOLDER = re.compile(r"(.*gene_bc_matrices(?:_mex)?)/([^/]+)/matrix\.mtx(\.gz)?")
 _OUTPUT_NAME = re.compile(
-    r"(sample_)?(filtered|raw)_(feature_bc_matrix|gene_bc_matrices(_h5|_mex)?(/[^/]+(?=/))?)"
+    r"(sample_)?(filtered|raw)_((feature|probe)_bc_matrix|gene_bc_matrices(_h5|_mex)?(/[^/]+(?=/))?)"
     r"|(^|(?<=/))((per_sample_)?outs|count)(?=/)"
 )
 

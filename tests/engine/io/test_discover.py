@@ -33,6 +33,16 @@ def test_files_are_found_by_content_and_kept_apart(tmp_path):
     assert names(tmp_path / "day1", tmp_path / "day2") == wanted[-2:]
 
 
+def test_links_to_one_file_are_samples_of_their_own(tmp_path):
+    write_panel(tmp_path / "a.fcs", PANEL)
+    try:
+        (tmp_path / "b.fcs").symlink_to(tmp_path / "a.fcs")
+        (tmp_path / "loop").symlink_to(tmp_path, target_is_directory=True)
+    except OSError:
+        pytest.skip("this account may not make links")
+    assert names(tmp_path) == ["a.fcs", "b.fcs"]
+
+
 def test_an_empty_numbered_file_is_not_passed_over(tmp_path):
     write_panel(tmp_path / "Data.001", PANEL)
     (tmp_path / "Data.002").touch()

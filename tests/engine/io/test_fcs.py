@@ -187,8 +187,8 @@ def test_gain_decades_and_time_step_are_each_applied_once(stored):
     assert read_fcs(stored(content), scaled=False).X.tolist() == [[512] * 4]
 
 
-def test_wide_floats_are_linear_whatever_their_amplification_says(stored):
-    content = forge([[50_000]], [("F", 32, 262144)], keywords={"$P1E": "4,1"})
+def test_wide_floats_are_left_as_stored_whatever_their_amplification_says(stored):
+    content = forge([[50_000]], [("F", 32, 262144)], keywords={"$P1E": "4,1", "$P1G": 3})
     assert events_of(stored(content), scaled=True).tolist() == [[50_000]]
 
 

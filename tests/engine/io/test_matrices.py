@@ -88,7 +88,8 @@ def test_each_run_is_read_once_from_a_tree_of_outputs(tmp_path):
     for run in ("ctrl", "stim"):
         for output in ("raw", "filtered"):
             write_tenx(tmp_path / run / "outs" / f"{output}_feature_bc_matrix")
-        (tmp_path / run / "outs" / "molecule_info.h5").write_bytes(b"not a matrix")
+        with h5py.File(tmp_path / run / "outs" / "molecule_info.h5", "w") as file:
+            file["count"] = [1, 2]
     write_tenx(tmp_path, prefix="GSM1_wt_")
     shutil.make_archive(tmp_path / "ko_filtered_feature_bc_matrix", "zip", tmp_path / "ctrl")
     expression = opened(tmp_path)
