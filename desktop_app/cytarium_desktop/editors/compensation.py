@@ -6,7 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QHBoxLayout,
-    QPushButton,
     QSplitter,
     QTableWidget,
     QTableWidgetItem,
@@ -22,6 +21,7 @@ from cytarium.progress import Progress
 from cytarium.report.catalogue import output_named
 from cytarium.report.output import Page
 from cytarium.workflow.steps.preprocessing import from_controls
+from cytarium_desktop.editors.buttons import button
 from cytarium_desktop.session import Session
 from cytarium_desktop.session_view import SessionView
 from cytarium_desktop.text import plain_label, show_text, tooltip
@@ -54,16 +54,19 @@ class CompensationEditor(SessionView):
         self.table.horizontalHeader().setMinimumSectionSize(52)
         self.table.itemChanged.connect(self._typed)
         self.table.currentCellChanged.connect(self._plot_pair)
-        self.controls = QPushButton("Compute from the open controls", clicked=self._from_controls)
-        self.controls.setToolTip("Use the samples that are named like single-stain controls.")
-        self.own = QPushButton("Use the files' own", clicked=self._use_own)
+        self.controls = button(
+            "Compute from the open controls",
+            self._from_controls,
+            "Use the samples that are named like single-stain controls.",
+        )
+        self.own = button("Use the files' own", self._use_own)
         self.export = ExportButton(session, output_named("events", "spillover"))
         self.plots = PageView(session, Page("Preprocessing", "", (("before_and_after",),)))
 
         bar = QHBoxLayout()
         bar.addWidget(plain_label(HELP, "note"), 1)
-        for button in (self.controls, self.own, self.export):
-            bar.addWidget(button)
+        for each in (self.controls, self.own, self.export):
+            bar.addWidget(each)
         self.controls.hide()
         self.own.hide()
         upper = QWidget()
@@ -114,7 +117,7 @@ class CompensationEditor(SessionView):
         self.table.setVerticalHeaderLabels(titles[: len(matrix.dyes)])
         for row, values in enumerate(matrix.values):
             for column, value in enumerate(values):
-                item = QTableWidgetItem(f"{100 * value:.2f}")
+                item = QTableWidgetItem(f"{100 * value:z.2f}")
                 item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                 item.setToolTip(tooltip(f"{matrix.channels[row]} into {matrix.channels[column]}"))
                 if row == column:

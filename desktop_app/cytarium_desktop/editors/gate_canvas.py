@@ -11,8 +11,8 @@ from cytarium.prepare import gate_geometry as geometry
 from cytarium.prepare.gate_dragging import Hold, dragged, hold_at, shown_grips
 from cytarium.prepare.gate_geometry import Point
 from cytarium.prepare.gates import Polygon, Region
-from cytarium.report.figure import Figure, Layer, Line, Points
-from cytarium.report.outputs.preprocessing_plots import GATE_COLOUR, GatePlot
+from cytarium.report.figure import Figure, Layer, Points
+from cytarium.report.outputs.preprocessing_plots import GATE_COLOUR, GatePlot, gate_line
 from cytarium_desktop.plotting.figure_view import FigureView
 
 REACH_IN_PIXELS = 9
@@ -184,13 +184,14 @@ class GateCanvas(FigureView):
         layers: list[Layer] = list(plot.layers)
         grips = [shown_grips(regions, view, gate) for gate in regions if not self._tool]
         if self._points and self._tool == "Polygon":
-            layers.append(Line(*np.array([*self._points, self._pointer]).T, GATE_COLOUR, width=2))
+            layers.append(gate_line(np.array([*self._points, self._pointer])))
             grips.append(np.array(self._points))
         elif self._points:
             lines = (geometry.outline(region, view) for region in self._sketch())
-            layers += [Line(*line.T, GATE_COLOUR, dashed=True, width=2) for line in lines]
+            layers += [replace(gate_line(line), dashed=True) for line in lines]
         if grips:
-            layers.append(Points(*np.concatenate(grips).T, GATE_COLOUR, size=8))
+            x, y = np.concatenate(grips).T
+            layers.append(Points(x, y, GATE_COLOUR, size=8))
         self.show_figure(Figure([replace(plot, layers=layers)]))
 
     def _point(self, event: QMouseEvent) -> Point:

@@ -25,6 +25,7 @@ from cytarium.report.outputs.preprocessing_plots import GatePlot, OneSample
 from cytarium.report.outputs.preprocessing_scene import Scene, gating_scene
 from cytarium_desktop.document_dialog import export_document
 from cytarium_desktop.editors import gate_edits as edits
+from cytarium_desktop.editors.buttons import button
 from cytarium_desktop.editors.gate_canvas import GateCanvas
 from cytarium_desktop.editors.gate_tree import CombineDialog, GateTree
 from cytarium_desktop.forms.form import Form
@@ -34,6 +35,7 @@ from cytarium_desktop.session_view import SessionView
 from cytarium_desktop.text import plain_label
 
 HISTOGRAM = ""
+AXES_WIDTH = 380
 
 HINTS = {
     "Polygon": "Click each corner, then the first again. Right-click takes one back; Esc stops.",
@@ -75,17 +77,22 @@ class GatingEditor(SessionView):
         self.sample.edited.connect(lambda name, value: session.display(sample=value))
         self.axes = Form({name: Shown.model_fields[name] for name in ("across", "up")}, bar=True)
         self.axes.edited.connect(self._axis_chosen)
-        self.tools = {tool: QToolButton(text=tool, checkable=True) for tool in HINTS}
-        for tool, button in self.tools.items():
-            button.setToolTip(HINTS[tool])
-            button.clicked.connect(partial(self._tool_clicked, tool))
+        self.tools = {tool: QToolButton() for tool in HINTS}
+        for tool, toggle in self.tools.items():
+            toggle.setText(tool)
+            toggle.setCheckable(True)
+            toggle.setToolTip(HINTS[tool])
+            toggle.clicked.connect(partial(self._tool_clicked, tool))
         self.alone = QCheckBox("Move in this sample only")
-        self.put_back = QPushButton("Put back", clicked=self._put_back)
-        self.put_back.setToolTip("Give this sample the same gate as the others.")
-        self.combine = QPushButton("Combine…", clicked=self._combine)
-        self.combine.setToolTip("A population from others, by AND, OR and NOT.")
-        self.delete = QPushButton("Delete", clicked=self._delete)
-        self.delete.setToolTip("Delete this population and those made from it.")
+        self.put_back = button(
+            "Put back", self._put_back, "Give this sample the same gate as the others."
+        )
+        self.combine = button(
+            "Combine…", self._combine, "A population from others, by AND, OR and NOT."
+        )
+        self.delete = button(
+            "Delete", self._delete, "Delete this population and those made from it."
+        )
         self.export = QPushButton("Export")
         self.export.setMenu(QMenu(self.export))
         for output in (output_named("events", name) for name in ("gates", "gated_events")):
@@ -164,7 +171,7 @@ class GatingEditor(SessionView):
                 message.setText(shown)
 
     def _show_hint(self) -> None:
-        tool = next((tool for tool, button in self.tools.items() if button.isChecked()), "")
+        tool = next((tool for tool, toggle in self.tools.items() if toggle.isChecked()), "")
         usual = USUAL_HINT if edits.hierarchy_of(self.session).gating.gates else FIRST_HINT
         self.hint.setText(HINTS.get(tool, usual))
 
@@ -184,8 +191,8 @@ class GatingEditor(SessionView):
         self._use(tool if self.tools[tool].isChecked() else "")
 
     def _use(self, tool: str) -> None:
-        for name, button in self.tools.items():
-            button.setChecked(name == tool)
+        for name, toggle in self.tools.items():
+            toggle.setChecked(name == tool)
         for canvas in (self.outer, self.inner):
             canvas.use(tool)
         self._show_hint()
@@ -212,11 +219,11 @@ class GatingEditor(SessionView):
             edits.move(self.session, regions, self.scene.sample.name, self.alone.isChecked())
 
     def _rename(self) -> None:
-        population = self.scene and self.scene.population
-        if self.name.isModified() and population in edits.hierarchy_of(self.session):
+        population = self.scene.population if self.scene else None
+        if self.name.isModified() and population and population in edits.hierarchy_of(self.session):
             self.name.setModified(False)
             try:
-                edits.rename(self.session, population or 0, self.name.text())
+                edits.rename(self.session, population, self.name.text())
             except ParameterError as error:
                 self.name.setText(edits.hierarchy_of(self.session).name(population))
                 self.hint.setText(str(error))
@@ -247,9 +254,8 @@ class GatingEditor(SessionView):
         self._show_plots("", "Reading…", None)
         self.put_back.hide()
         tools = _row(*self.tools.values(), None, self.put_back, self.alone)
-        _column(plots, tools, pair, _row(None, *self.axes.rows.values()), self.hint)
-        self.axes.setParent(self)
-        self.axes.hide()
+        _column(plots, tools, pair, _row(None, self.axes), self.hint)
+        self.axes.setMinimumWidth(AXES_WIDTH)
         splitter = QSplitter(childrenCollapsible=False)
         splitter.addWidget(side)
         splitter.addWidget(plots)

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
-from superqt import QDoubleSlider
+from PySide6.QtWidgets import QHBoxLayout, QListWidget, QSlider, QVBoxLayout, QWidget
 
 from cytarium.errors import ParameterError
 from cytarium.prepare.channel_scales import ChannelScales
 from cytarium.prepare.scales import SETTINGS_OF_KIND, Scale
 from cytarium.progress import Progress
 from cytarium.report.catalogue import options_for, output_named
+from cytarium_desktop.editors.buttons import button
 from cytarium_desktop.forms.form import Form
 from cytarium_desktop.session import Session
 from cytarium_desktop.session_view import SessionView
@@ -40,15 +40,13 @@ class ScalesEditor(SessionView):
         self.channels.currentRowChanged.connect(self._channel_chosen)
         self.form = Form(Scale.model_fields)
         self.form.edited.connect(self._edited)
-        self.slider = QDoubleSlider(Qt.Orientation.Horizontal)
-        self.slider.setRange(0, 1)
-        self.slider.setSingleStep(0.01)
-        self.slider.setPageStep(0.1)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(0, 100)
         self.slider.setAccessibleName("Width of the straight part")
         self.slider.setToolTip("Widen or narrow the straight part around zero.")
         self.slider.valueChanged.connect(self._slid)
-        self.to_all = QPushButton("Use for all markers", clicked=self._use_for_all)
-        self.default = QPushButton("Default", clicked=self._use_default)
+        self.to_all = button("Use for all markers", self._use_for_all)
+        self.default = button("Default", self._use_default)
 
         side = QWidget()
         side.setFixedWidth(SIDE_WIDTH)
@@ -99,7 +97,7 @@ class ScalesEditor(SessionView):
         self.slider.setVisible(scale.kind != "linear")
         if not self.slider.isSliderDown():
             self.slider.blockSignals(True)
-            self.slider.setValue(shown.scales.straightness(shown.channel, scale))
+            self.slider.setValue(round(100 * shown.scales.straightness(shown.channel, scale)))
             self.slider.blockSignals(False)
         self.default.setEnabled(shown.channel in shown.scales.parameters.channel_scales)
 
@@ -120,9 +118,11 @@ class ScalesEditor(SessionView):
         else:
             self._set("Change a scale", {shown.channel: scale})
 
-    def _slid(self, share: float) -> None:
+    def _slid(self, percent: int) -> None:
         if shown := self._shown:
-            scale = shown.scales.straightened(shown.channel, shown.in_use[shown.channel], share)
+            scale = shown.scales.straightened(
+                shown.channel, shown.in_use[shown.channel], percent / 100
+            )
             self._set(f"Adjust the scale of {shown.channel}", {shown.channel: scale}, merge=True)
 
     def _use_for_all(self) -> None:

@@ -3,12 +3,13 @@
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout
 
 from cytarium.prepare.acquisition import Acquisition
 from cytarium.prepare.time_cuts import Span, TimeCuts
 from cytarium.report.catalogue import Made
 from cytarium.report.output import Page
+from cytarium_desktop.editors.buttons import button
 from cytarium_desktop.session import Session
 from cytarium_desktop.session_view import SessionView
 from cytarium_desktop.text import plain_label
@@ -27,15 +28,18 @@ class AcquisitionEditor(SessionView):
         self.traces.made.connect(self._made)
         self.shades: list[Any] = []
         self._sample = ""
-        self.add = QPushButton("Add a cut", clicked=self._add)
-        self.clear = QPushButton("Remove its cuts", clicked=lambda: self._set([]))
-        self.cut_all = QPushButton("Cut all unsteady time", clicked=self._cut_unsteady)
-        self.cut_all.setToolTip("In every sample, cut the stretches that are marked with dots.")
+        self.add = button("Add a cut", self._add)
+        self.clear = button("Remove its cuts", lambda: self._set([]))
+        self.cut_all = button(
+            "Cut all unsteady time",
+            self._cut_unsteady,
+            "In every sample, cut the stretches that are marked with dots.",
+        )
         bar = QHBoxLayout()
         bar.setContentsMargins(8, 0, 8, 4)
         bar.addWidget(plain_label(HINT, "note"), 1)
-        for button in (self.add, self.clear, self.cut_all):
-            bar.addWidget(button)
+        for each in (self.add, self.clear, self.cut_all):
+            bar.addWidget(each)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.page, 1)

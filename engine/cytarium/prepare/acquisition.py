@@ -9,7 +9,7 @@ from pydantic import Field
 from cytarium.arrays import Array, Float32, Float64, Mask
 from cytarium.io.cohort import Channel, Cohort
 from cytarium.io.wording import counted, listed
-from cytarium.parallel import map_on_cores
+from cytarium.parallel import map_samples
 from cytarium.parameters import Parameters
 from cytarium.prepare.compensation import read_sources
 from cytarium.prepare.instrument import main_channels, measured_channels, time_channel
@@ -89,7 +89,7 @@ def check_acquisition(
         [SCATTER_ALLOWANCE if channel.role == "scatter" else 1 for channel in channels]
     )
 
-    def check(index: int) -> tuple[dict[str, object], Trace]:
+    def check(index: int, alive: Progress) -> tuple[dict[str, object], Trace]:
         sample = cohort.samples[index]
         own = dict(zip(sample.matched, sample.channels, strict=True))
         clock = time_channel(sample)
@@ -97,7 +97,7 @@ def check_acquisition(
         columns = [read.get((name, None)) for name in names]
         at_limit = np.array([_at_limit(c, own.get(n)) for c, n in zip(columns, names, strict=True)])
         times = read[clock, None] if clock else np.empty(0, np.float32)
-        trace = _trace(times, columns)
+        trace = _trace(times, columns, alive)
         saturated = [markers[i] for i in np.flatnonzero(at_limit > allowed)]
         faults = {
             "few events": sample.event_count < max(parameters.fewest_events, typical / 5),
@@ -119,7 +119,7 @@ def check_acquisition(
         row |= {f"percent_at_limit_{m}": share for m, share in zip(markers, at_limit, strict=True)}
         return row, trace
 
-    checked = map_on_cores(check, range(len(cohort.samples)), progress, "Checking acquisition")
+    checked = map_samples(check, range(len(cohort.samples)), progress, "Checking acquisition")
     rows, traces = zip(*checked, strict=True)
     table = pd.DataFrame(rows)
     flagged = table["sample"][table["flags"] != ""].tolist()
@@ -141,8 +141,8 @@ def _at_limit(values: Float32 | None, channel: Channel | None) -> float:
     return 100 * piled / len(values) if piled > 1 and top >= 0.98 * channel.range else 0.0
 
 
-def _trace(times: Float32, columns: list[Float32 | None]) -> Trace:
-    order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+def _trace(times: Float32, columns: list[Float32 | None], alive: Progress) -> Trace:
+    order = np.argsort(times, kind="stable")
     order = order[np.isfinite(times[order])]
     ordered = times[order].astype(np.float64)
     edges = _edges(ordered)
@@ -154,6 +154,7 @@ def _trace(times: Float32, columns: list[Float32 | None]) -> Trace:
     for row, column in zip(medians, columns, strict=True):
         if column is None or not len(filled):
             continue
+        alive(0)
         values = column[order]
         row[filled] = [np.median(values[starts[i] : starts[i + 1]]) for i in filled]
         # The share of events above the usual median shows a shift on any scale.

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 
-from cytarium.arrays import Array, Float64
+from cytarium.arrays import Array, Float32, Float64
 
 Limits = tuple[float, float]
 
 
 def binned(positions: Sequence[Array], limits: Sequence[Limits], bins: int) -> Array:
     """Counts with `bins` per axis; for two axes, as [up, across]. Missing values are left out."""
-    known = np.logical_and.reduce([~np.isnan(column) for column in positions])
-    cells = np.zeros(np.count_nonzero(known), np.intp)
-    for axis, (column, (low, high)) in enumerate(zip(positions, limits, strict=False)):
-        places = (np.clip(column[known], low, high) - low) * (bins / (high - low))
-        cells += np.minimum(places.astype(np.intp), bins - 1) * bins**axis
-    return np.bincount(cells, minlength=bins ** len(positions)).reshape([bins] * len(positions))
+    shape = (bins if len(positions) == 2 else 1, bins)
+    x, y = (np.ascontiguousarray(column, np.float32) for column in (positions[0], positions[-1]))
+    counts = np.zeros(shape, np.int64)
+    _count(x, y, np.array([limits[0], limits[-1]], np.float64), counts)
+    return counts if len(positions) == 2 else counts[0]
 
 
 def density(positions: Sequence[Array], limits: Sequence[Limits], most_bins: int = 256) -> Float64:
@@ -31,3 +31,14 @@ def histogram(positions: Array, limits: Limits, bins: int = 160) -> tuple[Float6
     edges = np.linspace(*limits, bins + 1)
     heights = np.convolve(binned([positions], [limits], bins), [1, 4, 6, 4, 1], mode="same")
     return (edges[1:] + edges[:-1]) / 2, 100 * heights / max(heights.max(), 1)
+
+
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+def _count(x: Float32, y: Float32, limits: Float64, counts: Array) -> None:
+    rows, columns = counts.shape
+    (left, right), (bottom, top) = limits[0], limits[1]
+    across, up = columns / (right - left), rows / (top - bottom)
+    for i in range(len(x)):
+        if not (np.isnan(x[i]) or np.isnan(y[i])):
+            column = int(min(max((x[i] - left) * across, 0), columns - 1))
+            counts[int(min(max((y[i] - bottom) * up, 0), rows - 1)), column] += 1

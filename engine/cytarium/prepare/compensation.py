@@ -8,13 +8,18 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from cytarium.arrays import Float32
+from cytarium.arrays import Array, Float32
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.cohort import Cohort, Sample
 from cytarium.io.wording import counted, listed
 from cytarium.parameters import Parameters, Tag
 from cytarium.prepare.instrument import main_channels, marker_channels
-from cytarium.prepare.probe import lacks_spillover, mostly_transformed, probed_rows
+from cytarium.prepare.probe import (
+    FEWEST_FOR_EVIDENCE,
+    lacks_spillover,
+    mostly_transformed,
+    probed_rows,
+)
 from cytarium.prepare.spillover import Spillover, unmixing
 from cytarium.prepare.spillover_keywords import own_matrix, why_already_compensated
 
@@ -147,7 +152,7 @@ class Compensation:
         if not parts:
             return None
         values = np.concatenate(parts)
-        if mostly_transformed(list(values.T)):
+        if len(values) >= FEWEST_FOR_EVIDENCE and mostly_transformed(list(values.T)):
             return "the values were transformed before they were saved, which follows compensation"
         if recorded and lacks_spillover(values, recorded):
             return "the values show that the file's matrix was applied before they were saved"
@@ -197,7 +202,10 @@ def read_sources(
         part = wanted[start : start + _BLOCK]
         block = cohort.read(sample, list(places), slice(part.start, part.stop, part.step)).T
         with np.errstate(invalid="ignore", over="ignore"):
-            parts = [block[copied], *(weights @ block[inputs] for inputs, weights in mixes)]
+            parts: list[Array] = [
+                block[copied],
+                *(weights @ block[inputs] for inputs, weights in mixes),
+            ]
             np.concatenate(parts, out=columns[:, start : start + _BLOCK], casting="same_kind")
     return dict(zip(order, columns, strict=True))
 

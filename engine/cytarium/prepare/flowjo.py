@@ -4,11 +4,10 @@ A workspace keeps gates per sample. The commonest shape of each becomes the gate
 and any other is kept as moved for its sample.
 """
 
-import copy
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import Any, Literal
 from urllib.parse import unquote
@@ -168,20 +167,19 @@ class _Reader:
 
     def _axis(self, dimension: Any, scale: ForeignScale) -> GateAxis:
         name = self._detector(dimension.id)
-        compensation: Literal["project", "none"] | int = "none"
-        if name != dimension.id:
-            matrix = self._matrix["matrix"]
-            # A spectral matrix's dyes are known by the detectors that it lists first.
-            dyes = self._matrix["detectors"]
-            order = sorted(
-                range(len(matrix.detectors)),
-                key=lambda i: [*dyes, matrix.detectors[i]].index(matrix.detectors[i]),
-            )
-            detectors = [matrix.detectors[i] for i in order]
-            values = self._matrix["matrix_array"][:, order]
-            compensation = self.drafts.matrix(detectors, values, self.samples)
-        channel = self.drafts.channel(name)
-        return GateAxis(channel=channel, scale=scale.scale, compensation=compensation)
+        return GateAxis(
+            channel=self.drafts.channel(name),
+            scale=scale.scale,
+            compensation="none" if name == dimension.id else self._compensation,
+        )
+
+    @cached_property
+    def _compensation(self) -> Literal["project"] | int:
+        detectors, dyes = self._matrix["matrix"].detectors, self._matrix["detectors"]
+        # A spectral matrix has more detectors than dyes, and ours lists the dyes' own first.
+        ordered = list(dict.fromkeys([*dyes, *detectors]))
+        values = self._matrix["matrix_array"][:, [detectors.index(name) for name in ordered]]
+        return self.drafts.matrix(ordered, values, self.samples)
 
     def _detector(self, name: str) -> str:
         """FITC-A for Comp-FITC-A."""
@@ -191,25 +189,31 @@ class _Reader:
         return bare if bare in self._matrix["detectors"] else name
 
     def _transform(self, name: str) -> Any:
-        by_name = {
-            attribute(parameter, "name"): parameter.getparent()
-            for parameter in self.entry.iterfind("Transformations/*/{*}parameter")
-        }
-        element = by_name.get(name, by_name.get(self._detector(name)))
+        element = self._scales.get(name, self._scales.get(self._detector(name)))
         if element is None:
             return None
         kind = etree.QName(element).localname
         if kind not in ("linear", "log", "logicle", "biex", "fasinh"):
             raise NotCarried(f"FlowJo's {kind} scale on {name} is not supported")
-        alone = etree.Element("Transformations", nsmap=element.nsmap)
-        alone.append(copy.deepcopy(element))
-        prefixes = self.prefixes.transforms, self.prefixes.data_type
-        return next(iter(wsp_utils._parse_wsp_transforms(alone, *prefixes).values()))
+        return _parsed_transform(etree.tostring(element, with_tail=False), self.prefixes)
+
+    @cached_property
+    def _scales(self) -> dict[str | None, Any]:
+        parameters = self.entry.iterfind("Transformations/*/{*}parameter")
+        return {attribute(parameter, "name"): parameter.getparent() for parameter in parameters}
 
     @cached_property
     def _matrix(self) -> Any:
         prefixes = self.prefixes.transforms, self.prefixes.data_type
         return wsp_utils._parse_wsp_compensation(self.entry, *prefixes)
+
+
+@lru_cache(maxsize=256)
+def _parsed_transform(xml: bytes, prefixes: Prefixes) -> Any:
+    """Every sample repeats the same scales, and FlowKit builds a table for each."""
+    holder = etree.fromstring(b"<Transformations>" + xml + b"</Transformations>")
+    parsed = wsp_utils._parse_wsp_transforms(holder, prefixes.transforms, prefixes.data_type)
+    return next(iter(parsed.values()))
 
 
 def _scale(transform: Any) -> ForeignScale:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from cytarium.arrays import Float32, Float64
 from cytarium.io.wording import listed
-from cytarium.parallel import map_on_cores
+from cytarium.parallel import map_samples
 from cytarium.parameters import Parameters
 from cytarium.prepare.gates import GateAxis
 from cytarium.prepare.instrument import measured_channels
@@ -56,9 +56,8 @@ def summarise(
     axes = [GateAxis(channel=name) for name in dict.fromkeys(channel.name for channel in chosen)]
     gates = [None, *(gate.id for gate in hierarchy.walk())]
     parents = [0, *(gates.index(gate.parent) for gate in hierarchy.walk())]
-    finished: list[int] = []
 
-    def of_sample(index: int) -> Float64:
+    def of_sample(index: int, alive: Progress) -> Float64:
         sample = populations.sample(index)
         possible = [gate for gate in gates if sample.can_gate(gate)]
         present = {place: axis for place, axis in enumerate(axes) if not sample.lacking([axis])}
@@ -66,19 +65,18 @@ def summarise(
         counts = np.full(len(gates), np.nan)
         summaries = np.full((len(gates), len(SUMMARIES), len(axes)), np.nan)
         for gate in possible:
-            progress(len(finished) / len(cohort.samples), f"Counting {sample.name}")
+            alive(0)
             row, members = gates.index(gate), np.flatnonzero(sample.mask(gate))
             counts[row] = len(members)
             for place, axis in present.items():
                 summaries[row, :, place] = _summaries(sample.values(axis).take(members))
-        finished.append(index)
         with np.errstate(invalid="ignore"):
             shares = [counts, 100 * counts / counts[parents], 100 * counts / counts[0]]
         return np.column_stack([*shares, summaries.reshape(len(gates), -1)])
 
     markers = tuple(cohort.titles[axis.channel] for axis in axes)
     table = pd.DataFrame(
-        np.concatenate(map_on_cores(of_sample, range(len(cohort.samples)))),
+        np.concatenate(map_samples(of_sample, range(len(cohort.samples)), progress, "Counting")),
         columns=[*SHARES, *(f"{summary}_{marker}" for summary in SUMMARIES for marker in markers)],
     )
     table.insert(0, "sample", [name for name in cohort.names for _ in gates])

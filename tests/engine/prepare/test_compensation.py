@@ -97,6 +97,12 @@ def test_compensated_data_is_never_compensated_again(tmp_path, dyes, keywords, n
         np.testing.assert_array_equal(compensated(populations, names), stored)
 
 
+def test_values_without_negatives_are_no_evidence_of_compensation(tmp_path):
+    values = np.random.default_rng(0).lognormal(5, 2, (3000, 4))
+    cohort = written(tmp_path, KEYWORDS, a=as_sample(values))
+    assert populations_of(cohort).compensation.statuses[0].state == "applied"
+
+
 def test_always_overrules_only_what_is_inferred_from_values(tmp_path, dyes):
     def state(folder, keywords):
         cohort = written(tmp_path / folder, keywords, a=as_sample(dyes))
@@ -113,7 +119,7 @@ def test_a_singular_matrix_names_the_dyes_at_fault(tmp_path, dyes):
     (status,) = populations_of(cohort).compensation.statuses
     assert (status.state, status.matrix) == ("unusable", None)
     assert "singular" in status.reason
-    with pytest.raises(CytariumError, match="singular.*FITC-A and PE-A cannot be told apart"):
+    with pytest.raises(CytariumError, match=r"singular.*FITC-A and PE-A cannot be told apart"):
         populations_of(cohort, matrix=Spillover.of(DYES, singular))
 
 

@@ -173,7 +173,7 @@ def test_imported_gates_bring_their_own_compensation(workspace):
 
 def test_files_that_hold_no_usable_gates_are_refused(plate, tmp_path):
     cohort = cohort_at(plate / "Well A1.fcs")
-    with pytest.raises(FileError, match="Range1.*no channel FSC-X"):
+    with pytest.raises(FileError, match=r"Range1.*no channel FSC-X"):
         text = real("gating/gatingml2/gml/gml_range_gate.xml").read_text()
         (tmp_path / "gates.xml").write_text(text.replace("FSC-H", "FSC-X"))
         imported(cohort, tmp_path / "gates.xml")

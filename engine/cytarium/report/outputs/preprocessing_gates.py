@@ -162,7 +162,7 @@ def _cloud(sample: GatedSample, population: int | None, on: GatePlot, colour: in
     if len(columns) == 1:
         return Line(*histogram(columns[0], on.view.limits[0]), colour)
     dots = on.view.framed(np.column_stack(columns)[:: len(columns[0]) // MOST_DOTS + 1])
-    return Points(*dots.T, colour, size=2)
+    return Points(dots[:, 0], dots[:, 1], colour, size=2)
 
 
 def _shares(drawn: list[tuple[GatedSample, GatePlot]]) -> pd.DataFrame:

@@ -95,7 +95,7 @@ def empty_plot(cohort: Cohort, view: View, title: str = "") -> Plot:
         if axis.compensation == "none" and not view.compensated.isdisjoint(axis.channels):
             label += ", uncompensated"
         axes[place] = Axis(label, axis.scale.ticks(*view.limits[place]), tuple(view.frame[place]))
-    return Plot((), *axes, title=title, legend=False)
+    return Plot((), axes[0], axes[1], title=title, legend=False)
 
 
 def drawable(shape: Shape) -> Region | None:
@@ -111,6 +111,10 @@ def described(hierarchy: Hierarchy, shape: Shape) -> str:
         terms = (f"{'NOT ' * o.negated}{hierarchy.name(o.gate)}" for o in shape.operands)
         return f" {shape.operation.upper()} ".join(terms)
     return f"A gate on {len(shape.axes)} axes, which one plot cannot show."
+
+
+def gate_line(points: Float64, width: float = 2) -> Line:
+    return Line(points[:, 0], points[:, 1], GATE_COLOUR, width=width)
 
 
 def percent(count: float, total: float) -> str:
@@ -131,14 +135,16 @@ class GatePlot:
 
     def plot(self, chosen: Sequence[int] = (), labelled: bool = True) -> Plot:
         layers, places, texts = list(self.events.layers), [], []
+        gap = " " if len(self.regions) == 1 else "\n"  # narrow labels stay apart
         for gate, region in self.regions.items():
             line = self.view.framed(outline(region, self.view))
-            layers.append(Line(*line.T, GATE_COLOUR, width=2.5 if gate in chosen else 1.5))
+            layers.append(gate_line(line, 2.5 if gate in chosen else 1.5))
             places.append(self._label_place(region, line))
             share = percent(self.counts[gate], self.total) if gate in self.counts else ""
-            texts.append(f"{self.names[gate]} {share}".strip())
+            texts.append(f"{self.names[gate]}{gap}{share}".strip())
         if places and labelled:
-            layers.append(Labels(*np.array(places).T, texts))
+            x, y = np.array(places).T
+            layers.append(Labels(x, y, texts))
         return replace(self.events, layers=layers)
 
     def _label_place(self, region: Region, line: Float64) -> Float64:
@@ -150,8 +156,8 @@ class GatePlot:
             place = np.where(far, highs, lows)
         else:
             place = np.array([line[:, 0].min() + line[:, 0].max(), 2 * line[:, 1].max()]) / 2
-            place[1] += 0.04 * size[1]
-        inset = size * [0.22, 0.03]
+            place[1] += 0.05 * size[1]
+        inset = size * [0.18, 0.05]
         return np.asarray(np.clip(place, lows + inset, highs - inset))
 
 
@@ -169,6 +175,8 @@ def gate_plot(
     regions = {gate: shape for gate, shape in shapes.items() if shape and view.places(shape)}
     sample.load([population, *regions], view.axes)
     columns = positions(sample, population, view)
+    if not len(columns[0]):
+        title = f"{title} (no events)".strip()
     blank = empty_plot(sample.populations.cohort, view, title)
     return GatePlot(
         population,
