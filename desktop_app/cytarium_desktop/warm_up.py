@@ -1,0 +1,51 @@
+"""Compiles the kernels in the background, on the first launch after installing."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cytarium.workflow.warmth import is_warm
+
+LOWEST_PRIORITY = 19
+
+
+@contextmanager
+def warming_up() -> Iterator[subprocess.Popen[bytes] | None]:
+    """In a process, since compiling holds the GIL. The process does not outlive the block."""
+    try:
+        child = None if is_warm() else _start()
+    except OSError:
+        # Each kernel is then compiled when it is first needed.
+        logging.getLogger(__name__).exception("The warm-up did not start")
+        child = None
+    try:
+        yield child
+    finally:
+        if child:
+            child.kill()
+            child.wait()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    if getattr(sys, "frozen", False):
+        program = [str(Path(sys.executable).with_stem("cytarium"))]
+    else:
+        # -P: a data folder that the window was started in must not be searched for modules.
+        program = [sys.executable, "-P", "-m", "cytarium"]
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.IDLE_PRIORITY_CLASS | subprocess.CREATE_NO_WINDOW
+    child = subprocess.Popen(
+        [*program, "warm-up"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        creationflags=flags,
+    )
+    if sys.platform != "win32":
+        os.setpriority(os.PRIO_PROCESS, child.pid, LOWEST_PRIORITY)
+    return child

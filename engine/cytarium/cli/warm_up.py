@@ -1,0 +1,45 @@
+"""`cytarium warm-up`: compiles every kernel, by running the steps on a little simulated data."""
+
+import numpy as np
+import pandas as pd
+
+from cytarium.api.analysis import Analysis
+from cytarium.cells.embedding import embed
+from cytarium.cells.neighbours import MOST_POINTS_SEARCHED_EXACTLY, nearest_neighbours
+from cytarium.cli.terminal import say
+from cytarium.prepare.gates import Ellipse, GateAxis, Polygon
+from cytarium.prepare.hierarchy import Gating
+from cytarium.simulate.counts import CountDesign, simulate_counts
+from cytarium.workflow.warmth import mark_warm
+
+
+def warm_up() -> None:
+    """Compile the fast routines now, so that no analysis waits for that. The window does so too."""
+    compile_kernels()
+    mark_warm()
+    say("Everything is compiled.")
+
+
+def compile_kernels() -> None:
+    """In the order in which a new user is likely to need them."""
+    import anndata
+
+    random = np.random.default_rng(0)
+    events = Analysis(
+        [pd.DataFrame(random.normal(n, 1, (400, 2)), columns=["A", "B"]) for n in range(3)]
+    )
+    events.run("deef")
+
+    counts = simulate_counts(CountDesign(cells=200, genes=200)).counts
+    Analysis(anndata.AnnData(counts), kind="cells").update(["embedding", "marker_genes"])
+
+    axes = GateAxis(channel="A"), GateAxis(channel="B")
+    polygon = Polygon(axes=axes, vertices=((-9, -9), (9, -9), (0, 9)))
+    ellipse = Ellipse(axes=axes, centre=(0, 0), covariance=((9, 0), (0, 9)))
+    gating = Gating().added("Polygon", None, polygon).added("Ellipse", None, ellipse)
+    events.set("populations", gates=gating.gates)
+    events.update(["statistics", "embedding", "spade"])
+
+    points = random.random((MOST_POINTS_SEARCHED_EXACTLY + 1, 2), np.float32)
+    nearest_neighbours(points, 2)
+    embed(points[:50], "tsne")
