@@ -1,4 +1,4 @@
-"""Work on all cores. Kernels release the GIL, so plain threads are enough.
+"""Work on all cores, or on another executor. Kernels release the GIL, so threads are enough.
 
 numba's own `parallel=True` is not used: its fallback thread layer aborts the process when two
 jobs enter parallel code at once.
@@ -6,8 +6,10 @@ jobs enter parallel code at once.
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Executor, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -18,7 +20,65 @@ Outcome = TypeVar("Outcome")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+REPORT_SECONDS = 0.2
+
 _this_thread = threading.local()
+_executor: ContextVar[Executor | None] = ContextVar("executor", default=None)
+
+
+@contextmanager
+def samples_on(executor: Executor) -> Iterator[None]:
+    """Inside it, this thread's `map_samples` uses `executor` in place of the cores."""
+    token = _executor.set(executor)
+    try:
+        yield
+    finally:
+        _executor.reset(token)
+
+
+def map_samples(
+    work: Callable[[Item, Progress], Outcome],
+    items: Sequence[Item],
+    progress: Progress = SILENT,
+    message: str = "",
+) -> list[Outcome]:
+    """`work(item, alive)` for each sample. `alive` lets it be cancelled; whole ones move the bar.
+
+    `work` may run on another computer, and twice. So it must return all that it finds, and hold
+    neither a `Progress` nor more data than it needs.
+    """
+    if (executor := _executor.get()) is not None:
+        return _map_on(executor, work, items, progress, message)
+    done: list[None] = []
+    alive = Progress(lambda *_: progress(len(done) / len(items), message))
+
+    def counted(item: Item) -> Outcome:
+        outcome = work(item, alive)
+        done.append(None)
+        return outcome
+
+    return map_on_cores(counted, items, alive)
+
+
+def _map_on(
+    executor: Executor,
+    work: Callable[[Item, Progress], Outcome],
+    items: Sequence[Item],
+    progress: Progress,
+    message: str,
+) -> list[Outcome]:
+    futures = [executor.submit(work, item, SILENT) for item in items]
+    waiting = set(futures)
+    try:
+        while waiting:
+            done, waiting = wait(waiting, REPORT_SECONDS, FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+            progress(1 - len(waiting) / len(futures), message)
+    finally:
+        for future in waiting:
+            future.cancel()
+    return [future.result() for future in futures]
 
 
 def map_on_cores(

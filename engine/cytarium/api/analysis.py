@@ -1,6 +1,7 @@
 """A project for scripts: everything that the window does, as methods."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -8,7 +9,9 @@ from typing import Any, Self
 import pandas as pd
 
 from cytarium.api.inputs import as_paths, project_of
+from cytarium.dask_executor import connected
 from cytarium.errors import CytariumError
+from cytarium.parallel import samples_on
 from cytarium.progress import SILENT, Progress
 from cytarium.report.catalogue import make, output_named, outputs_for
 from cytarium.report.export import export, refuse_data_file
@@ -32,12 +35,22 @@ class Analysis:
 
     `inputs` is a file or folder, a list of them, a mapping of names to files, or data in memory:
     an AnnData, or a list or mapping of AnnData or DataFrames with one sample each. `kind` is
-    "events" (cytometry) or "cells" (gene expression), where the data does not tell.
+    "events" (cytometry) or "cells" (gene expression), where the data does not tell. With
+    `scheduler`, the address of a Dask scheduler, its cluster does the work on each sample. That
+    is never saved.
     """
 
-    def __init__(self, inputs: Any, *, kind: Kind | None = None, progress: Progress = SILENT):
+    def __init__(
+        self,
+        inputs: Any,
+        *,
+        kind: Kind | None = None,
+        scheduler: str | None = None,
+        progress: Progress = SILENT,
+    ):
         project, readers = (inputs, {}) if isinstance(inputs, Project) else project_of(inputs, kind)
         self.project: Project = project
+        self.scheduler = scheduler
         self.progress = progress
         self._runner = Runner(readers)
         self._saved: Saved | None = None
@@ -93,7 +106,10 @@ class Analysis:
         return self._runner.result(self.project, step, self.progress)
 
     def update(self, steps: Sequence[str], progress: Progress | None = None) -> None:
-        self.project = self._runner.run(self.project, steps, progress or self.progress)
+        with ExitStack() as stack:
+            if self.scheduler is not None and self.project.pending(steps):
+                stack.enter_context(samples_on(stack.enter_context(connected(self.scheduler))))
+            self.project = self._runner.run(self.project, steps, progress or self.progress)
 
     def notes(self) -> list[str]:
         """What the steps so far have decided or found doubtful."""

@@ -17,18 +17,21 @@ def deef(
     markers: Sequence[str] | None = None,
     *,
     kind: Kind | None = None,
+    scheduler: str | None = None,
     progress: Progress = SILENT,
     **options: Any,
 ) -> "SampleMap":
     """Map samples with DEEF.
 
     `samples` is what `Analysis` takes: files, folders, or AnnData. `markers` are named by channel
-    or label. `options` are the flags of `cytarium deef`, with underscores. The result has
-    `theta` (samples × coordinates), `eigenvalues`, `samples`, `f`, `c` and `reconstruct`.
+    or label. `scheduler` is the address of a Dask cluster to work on. `options` are the flags of
+    `cytarium deef`, with underscores. The result has `theta` (samples × coordinates),
+    `eigenvalues`, `samples`, `f`, `c` and `reconstruct`.
     """
     if markers is not None:
         options["markers"] = (markers,) if isinstance(markers, str) else tuple(markers)
-    result: SampleMap = Analysis(samples, kind=kind, progress=progress).run("deef", **options)
+    analysis = Analysis(samples, kind=kind, scheduler=scheduler, progress=progress)
+    result: SampleMap = analysis.run("deef", **options)
     return result
 
 

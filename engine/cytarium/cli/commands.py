@@ -10,6 +10,7 @@ from cytarium.api.analysis import Analysis
 from cytarium.cli.flags import Flag, flags_of, parsed, value_of, with_flags
 from cytarium.cli.self_test import self_test
 from cytarium.cli.terminal import progress_bar, say
+from cytarium.cli.warm_up import warm_up
 from cytarium.errors import CytariumError, FileError, ParameterError
 from cytarium.parameters import Shape
 from cytarium.report.catalogue import outputs_for
@@ -36,6 +37,10 @@ ALL_FLAGS = flags_of(["Data", "Preprocessing", "DEEF", "Clustering"])
 Inputs = Annotated[Path, Parameter(help="Data files, or folders to search with their subfolders.")]
 Out = Annotated[Path, Parameter(help="The folder for the results.")]
 Also = Annotated[str, Parameter(help="Further steps to run, with commas.", show_default=False)]
+Scheduler = Annotated[
+    str | None,
+    Parameter(help="A Dask scheduler, as tcp://HOST:PORT, whose cluster works on the samples."),
+]
 DataKind = Annotated[
     Literal["events", "cells"] | None,
     Parameter(
@@ -58,9 +63,16 @@ def demo(
 
 @app.command
 @with_flags(DEEF_FLAGS)
-def deef(*inputs: Inputs, out: Out, also: Also = "", kind: DataKind = None, **flags: Any) -> None:
+def deef(
+    *inputs: Inputs,
+    out: Out,
+    also: Also = "",
+    kind: DataKind = None,
+    scheduler: Scheduler = None,
+    **flags: Any,
+) -> None:
     """Make each sample a point, and explain each axis in marker space."""
-    _finish(_open(inputs, kind), ["deef", *_names(also)], out, flags, DEEF_FLAGS)
+    _finish(_open(inputs, kind), ["deef", *_names(also)], out, flags, DEEF_FLAGS, scheduler)
 
 
 @app.command
@@ -74,15 +86,21 @@ def cluster(
 
 @app.command
 @with_flags(STATS_FLAGS)
-def stats(*inputs: Inputs, out: Out, **flags: Any) -> None:
+def stats(*inputs: Inputs, out: Out, scheduler: Scheduler = None, **flags: Any) -> None:
     """Count and describe the gated populations of each sample."""
-    _finish(_open(inputs, "events"), ["statistics"], out, flags, STATS_FLAGS)
+    _finish(_open(inputs, "events"), ["statistics"], out, flags, STATS_FLAGS, scheduler)
 
 
 @app.command
 @with_flags(ALL_FLAGS)
 def run(
-    project_or_recipe: Path, /, *inputs: Inputs, out: Out, also: Also = "", **flags: Any
+    project_or_recipe: Path,
+    /,
+    *inputs: Inputs,
+    out: Out,
+    also: Also = "",
+    scheduler: Scheduler = None,
+    **flags: Any,
 ) -> None:
     """Apply a recipe or a project's settings to new data, or bring a project up to date."""
     if inputs:
@@ -97,17 +115,17 @@ def run(
     if not (steps := [*steps, *_names(also)]):
         remedy = "Name the steps with --also, such as --also deef."
         raise FileError(project_or_recipe, "No step had been run when it was saved.", remedy)
-    _finish(analysis, steps, out, flags, ALL_FLAGS)
+    _finish(analysis, steps, out, flags, ALL_FLAGS, scheduler)
 
 
 @app.command
-def place(project: Path, /, *inputs: Inputs, out: Out) -> None:
+def place(project: Path, /, *inputs: Inputs, out: Out, scheduler: Scheduler = None) -> None:
     """Place new samples on the DEEF map of a saved project, without moving it."""
     analysis = Analysis.open(project)
     if analysis.project.pending(["deef"]):
         raise FileError(project, "It has no current DEEF map.", "Run DEEF and save it first.")
     analysis.add(list(inputs), placed=True)
-    _finish(analysis, ["placement"], out, {}, {})
+    _finish(analysis, ["placement"], out, {}, {}, scheduler)
 
 
 @app.command
@@ -145,6 +163,7 @@ def export(
 
 
 app.command(self_test)
+app.command(warm_up)
 
 
 def _open(inputs: Sequence[Path], kind: Literal["events", "cells"] | None) -> Analysis:
@@ -163,7 +182,9 @@ def _finish(
     out: Path,
     given: Mapping[str, Any],
     flags: Mapping[str, Flag],
+    scheduler: str | None = None,
 ) -> None:
+    analysis.scheduler = scheduler
     steps = analysis.project.with_followers(steps)
     check_free(out, analysis.project, steps)
     with progress_bar() as progress:

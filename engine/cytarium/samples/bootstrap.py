@@ -6,15 +6,14 @@ import numpy as np
 
 from cytarium.arrays import Float32, Float64
 from cytarium.io.wording import listed
-from cytarium.parallel import CORES
+from cytarium.parallel import map_samples
 from cytarium.prepare.measurements import Measurements
 from cytarium.progress import SILENT, Progress
-from cytarium.samples.decomposition import inner_products_of
-from cytarium.samples.estimating import log_powered, map_samples
+from cytarium.samples.batches import batches
+from cytarium.samples.decomposition import inner_products_of, log_powered
 from cytarium.samples.sample_map import SampleMap
 
 COORDINATES = 10
-BATCH_VALUES = 20_000_000
 STABLE = 0.9
 MESSAGE = "Drawing the events again"
 
@@ -81,17 +80,15 @@ def _changes_of_m(
     total = len(result.samples)
     fitted = result.decomposition.log_p
     m = result.decomposition.m
+    support, power, names = result.support, result.power, result.samples
 
     def redraw(row: int, alive: Progress) -> Float32:
-        events = measurements.read(measurements.samples.index(result.samples[row]))
+        events = measurements.read(measurements.samples.index(names[row]))
         random = np.random.default_rng([seed, row])
-        return log_powered(result.support.resample(events, rounds, random, alive), result.power)
+        return log_powered(support.resample(events, rounds, random, alive), power)
 
     changes = np.empty((total, rounds, total), np.float32)
-    batch = max(BATCH_VALUES // (rounds * result.support.size), min(CORES, 4))
-    for start in range(0, total, batch):
-        rows = range(start, min(start + batch, total))
-        part = progress.part(rows.start / total, rows.stop / total)
+    for rows, part in batches(total, rounds * support.size, progress):
         logs = np.concatenate(map_samples(redraw, rows, part.part(0, 0.9), MESSAGE))
         products = inner_products_of(logs, fitted, part.part(0.9, 1)).reshape(-1, rounds, total)
         changes[rows] = 0.5 * np.log(products) - m[rows, np.newaxis]

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cytarium.arrays import Array, Float64, Integers
+from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.progress import SILENT, Progress
 
@@ -159,6 +159,13 @@ def inner_products_of(log_a: Array, log_b: Array, progress: Progress = SILENT) -
         b = a if log_b is log_a else np.exp(log_b[:, start : start + width], dtype=np.float64)
         products += a @ b.T
     return products
+
+
+def log_powered(densities: Array, power: float) -> Float32:
+    """The log of normalised densities^power, along the last axis."""
+    logs = power * np.log(densities, dtype=np.float64)
+    logs -= np.log(np.exp(logs).sum(axis=-1, keepdims=True))
+    return np.asarray(logs, dtype=np.float32)
 
 
 def normalised_exp(logs: Array) -> Array:

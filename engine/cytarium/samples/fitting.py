@@ -9,16 +9,21 @@ import pandas as pd
 from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.wording import listed
+from cytarium.parallel import map_samples
 from cytarium.prepare.gates import ALL_EVENTS
 from cytarium.prepare.measurements import Measurements
 from cytarium.progress import SILENT, Progress
-from cytarium.samples.decomposition import Decomposition, coordinates, inner_products_of
+from cytarium.samples.decomposition import (
+    Decomposition,
+    coordinates,
+    inner_products_of,
+    log_powered,
+)
 from cytarium.samples.doubts import doubts
-from cytarium.samples.estimating import log_powered, map_samples
 from cytarium.samples.grid import LEAST_NEIGHBORS, Grid
 from cytarium.samples.landmarks import Landmarks, fit_landmarks
 from cytarium.samples.sample_map import Measured, SampleMap, Support
-from cytarium.samples.settings import MOST_GRID_EVENTS, WIDEST_GRID, MapSettings
+from cytarium.samples.settings import WIDEST_GRID, MapSettings
 from cytarium.samples.survey import Glance, pool_share, shown_share, survey
 
 LEAST_SAMPLES = 3
@@ -40,7 +45,7 @@ def fit_map(
 ) -> SampleMap:
     """DEEF of all the samples, read one at a time. A coarse map comes first, as a partial."""
     _check_size(len(measurements.samples), len(measurements.markers), settings)
-    glances = survey(measurements, settings.alpha, settings.seed, progress.part(0, 0.15))
+    glances = survey(measurements, settings, progress.part(0, 0.15))
     names = tuple(measurements.samples[glance.index] for glance in glances)
     _check_enough(names, measurements.samples)
     low = np.min([glance.low for glance in glances], axis=0)
@@ -58,15 +63,16 @@ def fit_map(
         return events[:, varying]
 
     def mapped(support: Support, events: Callable[[Glance], Array], part: Progress) -> SampleMap:
-        log_p = np.empty((len(glances), support.size), np.float32)
+        def estimate(glance: Glance, alive: Progress) -> tuple[Float32, float]:
+            density, outside = support.estimate(events(glance), alive)
+            return log_powered(density, settings.power), outside
 
-        def estimate(row: int, alive: Progress) -> float:
-            density, outside = support.estimate(events(glances[row]), alive)
-            log_p[row] = log_powered(density, settings.power)
-            return outside
-
-        outside = map_samples(estimate, range(len(glances)), part.part(0, 0.95), MESSAGE)
-        measured = _measured(glances, varying, np.array(outside))
+        estimates = map_samples(estimate, glances, part.part(0, 0.95), MESSAGE)
+        log_p, outside = np.empty((len(glances), support.size), np.float32), np.empty(len(glances))
+        while estimates:  # each row is let go as it is copied, so that none is held twice
+            row = len(estimates) - 1
+            log_p[row], outside[row] = estimates.pop()
+        measured = _measured(glances, varying, outside)
         return SampleMap(
             names,
             tuple(measurements.markers[marker] for marker in varying),
@@ -135,8 +141,7 @@ def _measured(glances: Sequence[Glance], markers: Integers, outside: Float64) ->
 
 def _grid(low: Float64, high: Float64, samples: int, settings: MapSettings) -> Grid:
     axes = np.linspace(low, high, _steps(samples, len(low), settings), axis=1)
-    whole = settings.use_all_events or settings.neighbors >= 1
-    return Grid(axes, settings.neighbors, None if whole else MOST_GRID_EVENTS, settings.seed)
+    return Grid(axes, settings.neighbors, settings.most_grid_events, settings.seed)
 
 
 def _steps(samples: int, markers: int, settings: MapSettings) -> int:

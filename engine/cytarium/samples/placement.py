@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cytarium.arrays import Float64, Integers, Mask
+from cytarium.arrays import Float32, Float64, Integers, Mask
 from cytarium.io.wording import listed
+from cytarium.parallel import map_samples
 from cytarium.prepare.measurements import Measurements
 from cytarium.progress import SILENT, Progress
-from cytarium.samples.decomposition import inner_products_of
+from cytarium.samples.batches import batches
+from cytarium.samples.decomposition import inner_products_of, log_powered
 from cytarium.samples.doubts import MUCH_OUTSIDE, too_few_events
-from cytarium.samples.estimating import log_powered, map_samples
 from cytarium.samples.grid import LEAST_NEIGHBORS, Grid
 from cytarium.samples.sample_map import SampleMap
 
@@ -47,21 +48,31 @@ def place(result: SampleMap, new: Measurements, progress: Progress = SILENT) -> 
     counts = np.zeros(total, np.int64)
     outside, noise, lengths = np.full((3, total), np.nan)
     products = np.full((total, len(result.samples)), np.nan)
+    support, power = result.support, result.power
 
-    def compare(row: int, alive: Progress) -> None:
+    def estimate(row: int, alive: Progress) -> tuple[int, float, Float32 | None]:
+        """The count, the share outside, and log densities: of the events, and of them redrawn."""
         events = new.read(row)
-        counts[row] = len(events)
         if len(events) < least:
-            return
-        density, outside[row] = result.support.estimate(events, alive)
-        redrawn = result.support.resample(events, 1, np.random.default_rng(0), alive)
-        logs = log_powered(np.vstack([density, redrawn]), result.power)
-        own = inner_products_of(logs, logs)
-        lengths[row] = np.sqrt(own[0, 0])
-        noise[row] = 1 - own[0, 1] ** 2 / (own[0, 0] * own[1, 1])
-        products[row] = inner_products_of(logs[:1], result.decomposition.log_p, alive)
+            return len(events), np.nan, None
+        density, beyond = support.estimate(events, alive)
+        redrawn = support.resample(events, 1, np.random.default_rng(0), alive)
+        return len(events), beyond, log_powered(np.vstack([density, redrawn]), power)
 
-    map_samples(compare, range(total), progress, "Placing the samples")
+    for rows, part in batches(total, 2 * support.size, progress):
+        estimates = map_samples(estimate, rows, part.part(0, 0.9), "Placing the samples")
+        counts[rows], outside[rows], _ = zip(*estimates, strict=True)
+        pairs = {
+            row: each[2] for row, each in zip(rows, estimates, strict=True) if each[2] is not None
+        }
+        for row, pair in pairs.items():
+            own = inner_products_of(pair, pair)
+            lengths[row] = np.sqrt(own[0, 0])
+            noise[row] = 1 - own[0, 1] ** 2 / (own[0, 0] * own[1, 1])
+        if pairs:
+            logs = np.stack([pair[0] for pair in pairs.values()])
+            fitted = result.decomposition.log_p
+            products[list(pairs)] = inner_products_of(logs, fitted, part.part(0.9, 1))
 
     inverse = np.linalg.inv(np.exp(-(result.distances**2)) + RIDGE * np.eye(len(result.samples)))
     usual = float(np.quantile(1 / np.diag(inverse), 0.9))

@@ -85,6 +85,10 @@ class MapSettings(Parameters):
         return markers <= (WIDEST_GRID if self.describes_grid else WIDEST_AUTOMATIC_GRID)
 
     @property
+    def most_grid_events(self) -> int | None:
+        return None if self.use_all_events or self.neighbors >= 1 else MOST_GRID_EVENTS
+
+    @property
     def describes_grid(self) -> bool:
         """Whether a setting was changed that only the grid has."""
         usual = MapSettings()

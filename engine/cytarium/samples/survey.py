@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cytarium.arrays import Float32, Float64
-from cytarium.parallel import map_on_cores
+from cytarium.parallel import map_samples
 from cytarium.prepare.measurements import Measurements
 from cytarium.progress import Progress
-from cytarium.samples.grid import LEAST_NEIGHBORS
+from cytarium.samples.grid import LEAST_NEIGHBORS, thinned
+from cytarium.samples.settings import MapSettings
 
 POOL_EVENTS = 24_000
 SHOWN_EVENTS = 2_000
@@ -20,7 +21,7 @@ HELD_VALUES = 40_000_000
 class Glance:
     """One sample. `low` and `high` are its α and 1 − α quantiles, and `some` a random few events.
 
-    `events` holds them all while the whole cohort is small, to spare a second reading.
+    `events` holds those that its density needs, if they are few, to spare a second reading.
     """
 
     index: int
@@ -33,12 +34,14 @@ class Glance:
     events: Float32 | None
 
 
-def survey(measurements: Measurements, alpha: float, seed: int, progress: Progress) -> list[Glance]:
+def survey(measurements: Measurements, settings: MapSettings, progress: Progress) -> list[Glance]:
     """The samples that have enough events to estimate anything from."""
     samples = len(measurements.samples)
+    alpha, seed = settings.alpha, settings.seed
+    most = settings.most_grid_events if settings.takes_grid(len(measurements.markers)) else None
     wanted = max(pool_share(samples), shown_share(samples, len(measurements.markers)))
 
-    def glance(index: int) -> Glance | None:
+    def glance(index: int, alive: Progress) -> Glance | None:
         events = measurements.read(index)
         if len(events) < LEAST_NEIGHBORS:
             return None
@@ -52,10 +55,11 @@ def survey(measurements: Measurements, alpha: float, seed: int, progress: Progre
             len(events), min(wanted, len(events)), replace=False
         )
         mean = events.mean(axis=0, dtype=np.float64)
-        held = events if events.size * samples <= HELD_VALUES else None
+        needed = thinned(events, most, seed)
+        held = needed if needed.size * samples <= HELD_VALUES else None
         return Glance(index, len(events), low, median, high, mean, events[chosen], held)
 
-    glances = map_on_cores(glance, range(samples), progress, "Reading the samples")
+    glances = map_samples(glance, range(samples), progress, "Reading the samples")
     return [each for each in glances if each is not None]
 
 
