@@ -188,7 +188,8 @@ def memory(scratch):
     flags = ["--gates", scratch / "gates.xml", "--population", "gate", "--markers", "M2,M3,M4,M5"]
     # A small parent starts it, since a child's peak begins at its parent's size.
     measured = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [

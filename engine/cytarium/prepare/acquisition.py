@@ -1,5 +1,6 @@
 """Checks how each sample ran: how many events, how steadily, and how many off scale."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -158,10 +159,10 @@ def _trace(times: Float32, columns: list[Float32 | None], alive: Progress) -> Tr
         values = column[order]
         row[filled] = [np.median(values[starts[i] : starts[i + 1]]) for i in filled]
         # The share of events above the usual median shows a shift on any scale.
-        above = values > np.median(row[filled])
+        above = values > _usual(row[filled], counts[filled])
         shares = np.add.reduceat(above, starts[filled], dtype=np.int64) / counts[filled]
         chance = STANDARD_ERRORS * 0.5 / np.sqrt(counts[filled])
-        shift = np.abs(shares - np.median(shares))
+        shift = np.abs(shares - _usual(shares, counts[filled]))
         unsteady_signal[filled] |= shift > np.maximum(SHIFT_OF_SHARE, chance)
     return Trace(edges, counts, medians, _unsteady_rate(counts), unsteady_signal)
 
@@ -172,17 +173,22 @@ def _edges(times: Float64) -> Float64:
     if not steps.any():
         return np.zeros(1)
     tick, span = steps[steps > 0].min(), times[-1] - times[0]
-    tick = span / round(span / tick)  # the least step is itself rounded
-    width = tick * np.ceil(span / tick / np.clip(len(times) // EVENTS_PER_BIN, 1, MOST_BINS))
-    return np.asarray(times[0] - tick / 2 + width * np.arange((span + tick / 2) // width + 2))
+    ticks = min(round(span / tick), 10**9) + 1
+    tick = span / (ticks - 1)  # the least step is itself rounded
+    per_bin = math.ceil(ticks / min(max(len(times) // EVENTS_PER_BIN, 1), MOST_BINS))
+    return np.asarray(times[0] + tick * (per_bin * np.arange(math.ceil(ticks / per_bin) + 1) - 0.5))
 
 
 def _unsteady_rate(counts: Array) -> Mask:
     if not len(counts):
         return np.zeros(0, dtype=bool)
-    # The rate that most events, not most seconds, came at: a long pause must not set it.
-    usual = np.median(np.repeat(counts, counts))
+    usual = _usual(counts, counts)
     unsteady = (counts > RATE_FACTOR * usual) | (counts < usual / RATE_FACTOR)
     # The run starts and ends somewhere within the outer bins.
     unsteady[[0, -1]] = counts[[0, -1]] > RATE_FACTOR * usual
     return np.asarray(unsteady & (np.abs(counts - usual) > STANDARD_ERRORS * np.sqrt(usual)))
+
+
+def _usual(by_bin: Array, counts: Array) -> float:
+    """The median over events, not over bins, so that a long pause does not set it."""
+    return float(np.quantile(by_bin, 0.5, weights=counts, method="inverted_cdf"))

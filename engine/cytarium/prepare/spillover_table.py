@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from cytarium.errors import CytariumError, FileError
 from cytarium.io.cohort import Cohort
@@ -30,13 +31,13 @@ def read_spillover(path: Path, cohort: Cohort) -> Spillover:
         )
     if len(set(channels)) < len(channels):
         raise FileError(path, "Two of its columns are for the same channel.", _REMEDY)
-    try:
-        cells = table[headers].map(lambda cell: cell.removesuffix("%"))
-        values = cells.to_numpy(np.float64)
-    except ValueError:
-        raise FileError(path, "Some of its cells are empty or not numbers.", _REMEDY) from None
-    if not np.isfinite(values).all():
-        raise FileError(path, "Some of its cells are not numbers.", _REMEDY)
+    cells = table[headers].map(lambda cell: cell.removesuffix("%"))
+    values = cells.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64)
+    for row, column in np.argwhere(~np.isfinite(values)):
+        cell = f"row {row + 1} under “{headers[column]}”"
+        raise FileError(
+            path, f"Its {cell} holds “{cells.iat[row, column]}”, not a number.", _REMEDY
+        )
 
     rows = [_channel(name, cohort) or name for name in table.iloc[:, 0]] if named else []
     if sorted(rows) == sorted(channels):

@@ -145,7 +145,7 @@ def test_matrices_are_read_as_programs_write_them(tmp_path, text):
     [
         (",A,B\nA,1,1\nB,1,1\n", "singular"),
         (",X,Y\nX,1,0\nY,0,1\n", "do not have"),
-        (",A,B\nA,1,\nB,0,1\n", "empty or not numbers"),
+        (",A,B\nA,1,\nB,0,1\n", "row 1 under “B” holds “”, not a number"),
         (",A,B\nA,1.03,-0.26\nB,-0.1,1.03\n", "diagonal"),
         ("A,B\n1,0\n0,1\n1,1\n", "not a spillover matrix"),
     ],
