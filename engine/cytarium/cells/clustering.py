@@ -1,17 +1,15 @@
 """From an expression matrix to cluster labels, by any method."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from cytarium.arrays import Array, Float32, Integers
+from cytarium.arrays import Float32, Integers
 from cytarium.cells.cluster_parameters import METHOD_NAMES, ClusterParameters
-from cytarium.cells.nmf import Factorisation, starting_loadings
-from cytarium.cells.pacing import PacingHistory, fit_paced, schedule
-from cytarium.cells.sparse_rows import SparseRows
+from cytarium.cells.default_method import fit_default
+from cytarium.cells.fitted import Clustering
+from cytarium.cells.pacing import PacingHistory
+from cytarium.cells.published_methods import fit_published, kmeans_labels
+from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.expression import Expression
-from cytarium.prepare.genes import log_normalised, variable_genes
-from cytarium.prepare.kmeans import kmeans
 from cytarium.progress import SILENT, Progress
 
 __all__ = [
@@ -23,42 +21,73 @@ __all__ = [
     "fit_clusters",
 ]
 
-
-@dataclass(frozen=True)
-class Clustering:
-    method: str
-    genes: Array
-    factors: Float32
-    loadings: Float32
-    history: PacingHistory
-    chosen_k: int
-    max_k: int
-    notes: tuple[str, ...] = ()
-
-    @property
-    def points(self) -> Float32:
-        return self.factors / np.maximum(np.linalg.norm(self.factors, axis=1, keepdims=True), 1e-9)
+LEAST_CELLS = 10
 
 
 def fit_clusters(
     expression: Expression, parameters: ClusterParameters, progress: Progress = SILENT
 ) -> Clustering:
-    values = log_normalised(expression)
-    genes = variable_genes(values, parameters.gene_count or 1000)
-    rows = SparseRows(values[:, genes])
-    k = parameters.k or 8
-    fit = Factorisation(rows, starting_loadings(rows, max(k, 2), parameters.seed))
-    shares = schedule(parameters.first_share, parameters.share_step)
-    history = fit_paced(fit, shares, parameters.weighting, progress=progress)
-    names = np.asarray(expression.genes, str)[genes]
-    factors, loadings = fit.factors.copy(), fit.loadings.copy()
-    return Clustering(
-        parameters.method, names, factors, loadings, history, k, min(50, len(factors))
-    )
+    """Everything that `cut` needs. The default method's fit does not depend on `parameters.k`."""
+    _check(expression)
+    _check_k(parameters.k or 1, expression.values.shape[0])
+    fit = fit_default if parameters.method == "default" else fit_published
+    return fit(expression, parameters, progress)
 
 
 def cut(clustering: Clustering, k: int | None = None) -> tuple[Integers, Float32]:
-    fit = kmeans(clustering.points, k or clustering.chosen_k, restarts=5)
-    rank = np.argsort(np.argsort(-np.bincount(fit.labels), kind="stable"))
-    distances = np.linalg.norm(clustering.points - fit.centres[fit.labels], axis=1)
-    return (rank[fit.labels] + 1).astype(np.int32), (1 - distances / 2).astype(np.float32)
+    """Labels from 1, largest cluster first, and each cell's confidence.
+
+    Confidence is the share of a cell's nearest neighbours that are in its cluster.
+    """
+    k = clustering.chosen_k if k is None else k
+    hierarchy = clustering.hierarchy
+    _check_k(k, len(hierarchy.leaves))
+    if clustering.method in ("default", "leiden") or k == hierarchy.leaf_count:
+        labels = hierarchy.labels(k, clustering.points)
+    else:
+        labels = kmeans_labels(clustering.points, k)
+    _, firsts, labels, sizes = np.unique(
+        labels, return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(sizes) < k:
+        raise ParameterError(
+            "k",
+            f"Too many of these cells are identical to make {k:,} clusters.",
+            f"Ask for {len(sizes):,} or fewer.",
+        )
+    labels = (np.argsort(np.lexsort((firsts, -sizes))) + 1).astype(np.int32)[labels]
+    return labels, (labels[hierarchy.neighbours] == labels[:, None]).mean(axis=1, dtype=np.float32)
+
+
+def _check_k(k: int, cells: int) -> None:
+    if not 1 <= k <= cells:
+        raise ParameterError(
+            "k",
+            f"{cells:,} cells cannot be put into {k:,} clusters.",
+            f"Ask for between 1 and {cells:,} clusters.",
+        )
+
+
+def _check(expression: Expression) -> None:
+    values = expression.values
+    cells, genes = values.shape
+    if genes < 2:
+        raise CytariumError(
+            "Clustering needs at least two genes, and this matrix has "
+            + ("only one gene." if genes else "none."),
+            "Give the whole matrix, with a row per cell and a column per gene.",
+        )
+    if cells < LEAST_CELLS:
+        raise CytariumError(
+            f"Clustering needs at least {LEAST_CELLS} cells, and there are {cells}.",
+            "Include more cells, or loosen the quality limits.",
+        )
+    if not np.isfinite(values.data.max(initial=0)):
+        raise CytariumError(
+            "The matrix holds missing (NaN) or infinite values.", "Remove or replace them first."
+        )
+    if empty := int(np.sum(np.diff(values.indptr) == 0)):
+        raise CytariumError(
+            f"{empty:,} of the {cells:,} cells express no gene at all.",
+            "Remove the empty cells first.",
+        )

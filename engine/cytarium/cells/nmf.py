@@ -25,10 +25,10 @@ class Factorisation:
     def __init__(self, rows: SparseRows, loadings: Array) -> None:
         self.rows = rows
         self.rank = loadings.shape[1]
-        self.squared_lengths = rows.squared_lengths()
         self._loadings = padded(loadings)
         self._factors = empty_table(rows.shape[0], self.rank)
-        self._explained = np.zeros(rows.shape[0], np.float32)
+        # Each row's squared length less its squared residual
+        self.explained = np.zeros(rows.shape[0], np.float32)
 
     @property
     def factors(self) -> Float32:
@@ -41,7 +41,7 @@ class Factorisation:
     @property
     def squared_losses(self) -> Float32:
         """Each row's squared residual when its factors were last solved."""
-        return np.maximum(self.squared_lengths - self._explained, 0)
+        return np.maximum(self.rows.squared_lengths - self.explained, 0)
 
     def solve_factors(self, sweeps: int = 20) -> None:
         """Fit every row to the present loadings."""
@@ -55,7 +55,7 @@ class Factorisation:
 
         Rows of weight zero are solved too, so that their losses stay fresh. `weights` may be
         changed in place between passes. The loadings run ahead along their last change for as long
-        as that helps (Ang and Gillis's extrapolation), which cuts the passes about threefold.
+        as that helps (Ang and Gillis's extrapolation).
         """
         settled = self._loadings.copy()
         momentum, ceiling, previous, calm = 0.5, 1.0, np.inf, 0
@@ -92,7 +92,7 @@ class Factorisation:
 
     def _solve_block(self, block: slice, gram: Float32, sweeps: int) -> None:
         products = self.rows.block_times(block, self._loadings)
-        nmf_kernels.descend(products, gram, self._factors[block], sweeps, self._explained[block])
+        nmf_kernels.descend(products, gram, self._factors[block], sweeps, self.explained[block])
 
     def _gram(self) -> Float32:
         return self.loadings.T @ self._loadings
@@ -106,7 +106,7 @@ class Factorisation:
 
 def starting_loadings(rows: SparseRows, rank: int, seed: int) -> Float32:
     """The stronger sign of each leading singular vector (NNDSVD), with zeros lifted a little."""
-    axes, _ = rows.leading_axes(rank, seed)
+    axes = rows.leading_axes(rank, seed)
     scores = rows.times(axes)
 
     def strength(sign: int) -> Array:

@@ -43,6 +43,35 @@ class PacingHistory:
         )
 
 
+class PacingLog:
+    """Collects the history of a fit, and reports it as the fit goes."""
+
+    def __init__(self, cells: int, stage_count: int, progress: Progress) -> None:
+        self._stage_count, self._progress = stage_count, progress
+        self._curve: list[tuple[int, float, float]] = []
+        self._admission: Integers = np.zeros(cells, np.int32)
+        self._losses = np.zeros(cells, np.float32)
+        self._stage = self._done = self._most = 0
+
+    def begin_stage(self, weights: Float32, most_iterations: int) -> None:
+        self._stage, self._done, self._most = self._stage + 1, 0, most_iterations
+        since = np.where(self._admission > 0, self._admission, self._stage)
+        self._admission = np.where(weights > 0, since, 0)
+
+    def record(self, losses: Float32) -> None:
+        self._losses, self._done = losses, self._done + 1
+        self._curve.append((self._stage, float(losses.mean()), float(np.mean(self._admission > 0))))
+        self._progress(
+            (self._stage - 1 + self._done / self._most) / self._stage_count,
+            f"Stage {self._stage} of {self._stage_count}",
+            self.history() if self._progress.wants_partial else None,
+        )
+
+    def history(self) -> PacingHistory:
+        stages, loss, admitted = np.array(self._curve).T.copy()
+        return PacingHistory(stages.astype(np.int32), loss, admitted, self._admission, self._losses)
+
+
 def schedule(first_share: float, share_step: float) -> list[float]:
     """The share of cells admitted at each stage. The last is 1."""
     count = int(np.ceil((1 - first_share) / share_step - 1e-9))
@@ -75,29 +104,18 @@ def fit_paced(
     progress: Progress = SILENT,
 ) -> PacingHistory:
     """Run the stages of scSPaC on `fit`, or those of sscSPaC if `unsquared`."""
-    curve: list[tuple[int, float, float]] = []
-    admission = np.zeros(fit.rows.shape[0], np.int32)
+    log = PacingLog(fit.rows.shape[0], len(shares), progress)
     fit.solve_factors()
     losses = np.sqrt(fit.squared_losses)
-
-    def history() -> PacingHistory:
-        stages, loss, admitted = np.array(curve).T
-        return PacingHistory(stages.astype(np.int32), loss, admitted, admission, losses)
-
-    for stage, share in enumerate(shares, 1):
+    for share in shares:
         pace = pace_weights(losses, share, weighting)
-        admission = np.where(pace > 0, np.where(admission > 0, admission, stage), 0)
-        weights = pace * unsquared_weights(losses) if unsquared else pace
         most = _STAGE_ITERATIONS if share < 1 else _LAST_STAGE_ITERATIONS
-        for count, _ in enumerate(fit.steps(weights, _TOLERANCE, most)):
+        log.begin_stage(pace, most)
+        weights = pace * unsquared_weights(losses) if unsquared else pace
+        for _ in fit.steps(weights, _TOLERANCE, most):
             losses = np.sqrt(fit.squared_losses)
             if unsquared:
                 weights[:] = pace * unsquared_weights(losses)
-            curve.append((stage, float(losses.mean()), float(np.mean(pace > 0))))
-            progress(
-                (stage - 1 + count / most) / len(shares),
-                f"Stage {stage} of {len(shares)}",
-                history() if progress.wants_partial else None,
-            )
+            log.record(losses)
     fit.solve_factors()
-    return history()
+    return log.history()

@@ -1,15 +1,17 @@
 """Products of a sparse matrix with thin tables, on all cores."""
 
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from cytarium.arrays import Array, Float32, Float64
+from cytarium.arrays import Array, Float32
 from cytarium.cells import nmf_kernels
 from cytarium.cells.lanes import LANES
 from cytarium.parallel import map_on_cores
+from cytarium.progress import SILENT, Progress
 
 # The blocks depend on the matrix alone, so sums are the same on any number of cores.
 _BLOCK_WORK = 400_000
@@ -45,6 +47,7 @@ class SparseRows:
         edges = np.unique(np.searchsorted(work, np.linspace(0, work[-1], count + 1)))
         self.blocks = [slice(first, last) for first, last in pairwise(edges)]
 
+    @cached_property
     def squared_lengths(self) -> Float32:
         def of_block(block: slice) -> Float32:
             starts = self._starts[block.start : block.stop + 1]
@@ -91,19 +94,24 @@ class SparseRows:
         return product, gram
 
     def leading_axes(
-        self, rank: int, seed: int, mean: Float32 | None = None, rounds: int = 4
-    ) -> tuple[Float32, Float64]:
-        """The leading right singular vectors and values of X − mean, by subspace iteration."""
+        self,
+        rank: int,
+        seed: int,
+        mean: Float32 | None = None,
+        rounds: int = 4,
+        progress: Progress = SILENT,
+    ) -> Float32:
+        """The leading right singular vectors of X − mean, by subspace iteration."""
         width = min(-(-(rank + 8) // LANES) * LANES, *self.shape)
         centre = np.zeros(self.shape[1], np.float32) if mean is None else mean
         image = np.random.default_rng(seed).standard_normal((self.shape[1], width))
-        for _ in range(rounds + 1):
+        for done in range(rounds + 1):
+            progress(done / (rounds + 1))
             basis = np.linalg.qr(image)[0]
             scores = self.times(basis) - (centre @ basis).astype(np.float32)
             image = self.transposed_times(scores) - np.outer(centre, scores.sum(0, np.float64))
-        squares, rotation = np.linalg.eigh(basis.T @ image)
-        axes = basis @ rotation[:, ::-1][:, :rank]
-        return axes.astype(np.float32), np.sqrt(np.maximum(squares[::-1][:rank], 0))
+        _, rotation = np.linalg.eigh(basis.T @ image)
+        return np.asarray(basis @ rotation[:, ::-1][:, :rank], np.float32)
 
     def _rows(self, block: slice) -> tuple[Array, Array, Float32]:
         return self._starts[block.start : block.stop + 1], self._columns, self._values

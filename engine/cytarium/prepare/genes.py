@@ -16,7 +16,10 @@ from cytarium.progress import SILENT, Progress
 
 TOTAL = 10_000
 LEAST_CELLS = 3
+CEILING = 10  # standard deviations
+LARGEST_LOG = 40  # above any real value, and safe to exponentiate and square
 
+_ENOUGH_CELLS = 15_000
 _BLOCK_ENTRIES = 2_000_000
 _MEAN_BINS = 20
 
@@ -31,9 +34,12 @@ class GeneMoments:
 
 
 def log_normalised(
-    expression: Expression, genes: Integers | None = None, progress: Progress = SILENT
+    expression: Expression,
+    genes: Integers | None = None,
+    cells: Integers | None = None,
+    progress: Progress = SILENT,
 ) -> Any:
-    """log(1 + counts per 10,000) as CSR, of all genes or of the sorted indices `genes`.
+    """log(1 + counts per 10,000) as CSR, of everything or of the sorted `genes` and `cells`.
 
     Values that are logarithms already are returned as they are, and must not be changed.
     """
@@ -43,6 +49,8 @@ def log_normalised(
             "Use the counts or the log-normalised values, often kept in .raw or in a layer.",
         )
     values = expression.values
+    if cells is not None and len(cells) < values.shape[0]:
+        values = values[cells]
     if expression.kind == "log" and genes is None:
         return values
 
@@ -56,7 +64,13 @@ def log_normalised(
         return kept
 
     blocks = map_on_cores(of_block, _row_blocks(values), progress, "Normalising")
-    return sparse.vstack(blocks, format="csr")
+    return blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+
+
+def sample_of_cells(count: int, seed: int) -> Integers:
+    """Sorted indices of enough cells to learn from: all of a small set, a share of a large one."""
+    enough = min(count, max(_ENOUGH_CELLS, count // 20))
+    return np.sort(np.random.default_rng(seed).choice(count, enough, replace=False))
 
 
 def gene_moments(log_values: Any, *, undo_log: bool = False) -> GeneMoments:
@@ -65,7 +79,7 @@ def gene_moments(log_values: Any, *, undo_log: bool = False) -> GeneMoments:
         data = log_values.data[entries]
         genes = log_values.indices[entries].astype(np.int32, copy=False)
         sums = np.zeros((log_values.shape[1], 3))
-        _add_powers(genes, np.expm1(data) if undo_log else data, sums)
+        _add_powers(genes, np.expm1(np.minimum(data, LARGEST_LOG)) if undo_log else data, sums)
         return sums
 
     count = log_values.shape[0]
@@ -75,13 +89,25 @@ def gene_moments(log_values: Any, *, undo_log: bool = False) -> GeneMoments:
     return GeneMoments(cells.astype(np.int64), mean, variance)
 
 
+def usable_genes(moments: GeneMoments) -> Integers:
+    """Genes that enough cells express and that are not constant, rounding aside."""
+    varies = moments.variance > 1e-10 * moments.mean**2
+    genes = np.flatnonzero((moments.cells >= LEAST_CELLS) & varies)
+    if len(genes) < 2:
+        raise CytariumError(
+            f"Fewer than two genes are expressed in {LEAST_CELLS} cells and differ between cells.",
+            "Check that this is the whole matrix, with a row per cell and a column per gene.",
+        )
+    return genes
+
+
 def variable_genes(log_values: Any, count: int) -> Integers:
     """Sorted indices of the `count` genes that are most dispersed for their mean.
 
     As scanpy's `filter_genes(min_cells=3)` and then `highly_variable_genes(flavor="seurat")`.
     """
     moments = gene_moments(log_values, undo_log=True)
-    genes = np.flatnonzero((moments.cells >= LEAST_CELLS) & (moments.variance > 0))
+    genes = usable_genes(moments)
     if len(genes) <= count:
         return genes
     dispersion = np.log(moments.variance[genes] / moments.mean[genes])
@@ -101,11 +127,11 @@ def highest(scores: Array, count: int, genes: Integers) -> Integers:
     return np.sort(genes[np.argsort(-scores, kind="stable")[:count]])
 
 
-def unit_variance(log_values: Any, ceiling: float = 10) -> Any:
+def unit_variance(log_values: Any) -> Any:
     """Each gene divided by its standard deviation and clipped. Centring would rule out NMF."""
     spread = np.sqrt(gene_moments(log_values).variance).astype(np.float32)
     data = log_values.data / np.where(spread > 0, spread, 1)[log_values.indices]
-    parts = np.minimum(data, ceiling), log_values.indices, log_values.indptr
+    parts = np.minimum(data, CEILING), log_values.indices, log_values.indptr
     return sparse.csr_array(parts, log_values.shape)
 
 

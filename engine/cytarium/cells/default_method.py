@@ -1,0 +1,196 @@
+"""The default method: self-paced factorisations side by side, then a tree of cell groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cytarium.arrays import Array, Float32, Integers, Mask
+from cytarium.cells.cluster_parameters import ClusterParameters
+from cytarium.cells.difficulty import Difficulty, judge
+from cytarium.cells.fitted import Clustering
+from cytarium.cells.hierarchy import build_hierarchy, silhouettes
+from cytarium.cells.nmf import Factorisation, starting_loadings
+from cytarium.cells.pacing import PacingHistory, PacingLog, schedule
+from cytarium.cells.sparse_rows import SparseRows
+from cytarium.cells.views import View, choose_views, one_count, with_pseudocount
+from cytarium.io.expression import Expression
+from cytarium.parallel import map_on_cores
+from cytarium.prepare.genes import log_normalised, sample_of_cells
+from cytarium.prepare.kmeans import kmeans
+from cytarium.progress import Progress
+
+GENE_COUNT = 2000
+
+_RANKS = (8, 16)
+_PILOT_RANK = 16
+_STAGE_ITERATIONS = 10
+_LAST_STAGE_ITERATIONS = 80
+_TOLERANCE = 1e-5
+_CELLS_PER_GROUP = 15
+_MOST_GROUPS = 20
+_CELLS_PER_BLOCK = 4000
+_WEAK_SILHOUETTE = 0.35
+
+
+@dataclass(frozen=True)
+class _Model:
+    """Views, and the loadings of each view's factorisations."""
+
+    pseudocount: float
+    views: tuple[View, ...]
+    loadings: list[list[Float32]]
+
+    @property
+    def genes(self) -> Integers:
+        return np.unique(np.concatenate([view.genes for view in self.views]))
+
+    def all_loadings(self) -> Float32:
+        tables = []
+        for view, own in zip(self.views, self.loadings, strict=True):
+            tables.append(np.zeros((len(self.genes), sum(t.shape[1] for t in own)), np.float32))
+            tables[-1][np.searchsorted(self.genes, view.genes)] = np.hstack(own)
+        return np.hstack(tables)
+
+    def place(self, expression: Expression, cells: Integers) -> tuple[Float32, Float32]:
+        """The cells' points, and how much of each cell each factorisation explains."""
+        genes, fits = self.genes, []
+        values = with_pseudocount(log_normalised(expression, genes, cells), self.pseudocount)
+        for view, own in zip(self.views, self.loadings, strict=True):
+            rows = SparseRows(view.of(values[:, np.searchsorted(genes, view.genes)]))
+            fits += [Factorisation(rows, loadings) for loadings in own]
+        for fit in fits:
+            fit.solve_factors(sweeps=200)
+        return _points(fits), np.array([fit.explained for fit in fits])
+
+
+def fit_default(
+    expression: Expression, parameters: ClusterParameters, progress: Progress
+) -> Clustering:
+    count, seed = expression.values.shape[0], parameters.seed
+    shares = schedule(parameters.first_share, parameters.share_step) if parameters.pacing else [1.0]
+    sample = sample_of_cells(count, seed)
+    log_values = log_normalised(expression, cells=sample, progress=progress.part(0, 0.03))
+    model, history = _learn(log_values, shares, parameters, progress.part(0.03, 0.6))
+    del log_values
+
+    blocks = np.array_split(np.arange(count), -(-count // _CELLS_PER_BLOCK))
+    placing = progress.part(0.6, 0.8)
+    placed = map_on_cores(partial(model.place, expression), blocks, placing, "Placing cells")
+    points = np.concatenate([points for points, _ in placed])
+    explained = np.hstack([explained for _, explained in placed])
+    del placed
+
+    core = sample[history.admission_stage > 0]
+    hierarchy = build_hierarchy(points, core, seed, progress.part(0.8, 0.98))
+    widths = silhouettes(hierarchy, points, core)
+
+    # Cells outside the sample get the stage at which their loss would have admitted them.
+    stages = np.ones(count, np.int32)
+    if parameters.pacing:
+        difficulty = judge(explained, hierarchy.leaves)
+        stages[:] = ~difficulty.outlier * (1 + np.searchsorted(shares, difficulty.rank, "right"))
+    stages[sample] = history.admission_stage
+    return Clustering(
+        "default",
+        np.asarray(expression.genes, str)[model.genes],
+        points,
+        model.all_loadings(),
+        replace(history, admission_stage=stages, cell_loss=_losses(explained)),
+        hierarchy,
+        int(widths.argmax()) + 2 if len(widths) else 1,
+        _notes(stages, len(sample), widths.max(initial=0)),
+    )
+
+
+def _learn(
+    log_values: Any, shares: list[float], parameters: ClusterParameters, progress: Progress
+) -> tuple[_Model, PacingHistory]:
+    seed, count = parameters.seed, log_values.shape[0]
+    pseudocount = one_count(log_values)
+    values = with_pseudocount(log_values, pseudocount)
+    gene_count = parameters.gene_count or GENE_COUNT
+    views = choose_views(log_values, values, gene_count)
+    progress(0.05, "Choosing genes")
+    difficulty = Difficulty(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool))
+    if parameters.pacing:
+        pilot = _started(views[0], values, [_PILOT_RANK], difficulty.admitted(1), seed)
+        for _ in pilot[0].steps(np.ones(count, np.float32), _TOLERANCE, _STAGE_ITERATIONS):
+            progress(0.1, "Finding the easy cells")
+        difficulty = _judged(pilot, seed)
+        # A few wild cells are enough to make a gene look variable.
+        kept = np.flatnonzero(~difficulty.outlier)
+        views = choose_views(log_values[kept], values[kept], gene_count)
+
+    by_view = []
+    for view in views:
+        progress(0.15, "Starting the factors")
+        by_view.append(_started(view, values, _RANKS, difficulty.admitted(shares[0]), seed))
+    fits = [fit for own in by_view for fit in own]
+    log = PacingLog(count, len(shares), progress.part(0.2, 1))
+    for share in shares:
+        weights = difficulty.weights(share, parameters.weighting == "soft")
+        most = _STAGE_ITERATIONS if share < 1 else _LAST_STAGE_ITERATIONS
+        log.begin_stage(weights, most)
+        running = [fit.steps(weights, _TOLERANCE, most) for fit in fits]
+        while running := [steps for steps in running if next(steps, None) is not None]:
+            log.record(_losses(np.array([fit.explained for fit in fits])))
+        if share < 1:
+            difficulty = _judged(fits, seed)
+    loadings = [[fit.loadings for fit in own] for own in by_view]
+    return _Model(pseudocount, views, loadings), log.history()
+
+
+def _started(
+    view: View, values: Any, ranks: Sequence[int], easy: Mask, seed: int
+) -> list[Factorisation]:
+    """Factorisations of all cells, whose loadings start from the `easy` ones."""
+    rows = SparseRows(view.of(values[:, view.genes]))
+    first = rows if easy.all() else SparseRows(rows.matrix[np.flatnonzero(easy)])
+    loadings = starting_loadings(first, min(max(ranks), *first.shape), seed)
+    fits = [Factorisation(rows, loadings[:, :rank]) for rank in ranks]
+    for fit in fits:
+        fit.solve_factors()
+    return fits
+
+
+def _judged(fits: list[Factorisation], seed: int) -> Difficulty:
+    points = _points(fits)
+    count = int(np.clip(len(points) // _CELLS_PER_GROUP, 2, _MOST_GROUPS))
+    groups = kmeans(points, count, seed, iterations=20).labels
+    return judge(np.array([fit.explained for fit in fits]), groups)
+
+
+def _points(fits: list[Factorisation]) -> Float32:
+    """Each factorisation gets an equal say, and depth gets none."""
+    return _unit_rows(np.hstack([_unit_rows(fit.factors) for fit in fits]))
+
+
+def _unit_rows(table: Array) -> Float32:
+    return np.asarray(table / np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-9))
+
+
+def _losses(explained: Float32) -> Float32:
+    return np.asarray(np.sqrt(np.maximum(1 - explained.mean(axis=0), 0)))
+
+
+def _notes(stages: Integers, sampled: int, silhouette: float) -> tuple[str, ...]:
+    notes = []
+    if sampled < len(stages):
+        notes.append(
+            f"Factors and clusters were learnt from {sampled:,} cells drawn at random, and all "
+            f"{len(stages):,} cells were then assigned to them."
+        )
+    if outliers := int(np.sum(stages == 0)):
+        notes.append(
+            f"{outliers:,} of {len(stages):,} cells fitted much worse than cells like them and were "
+            "never admitted. They did not shape the clusters, and took that of their neighbours."
+        )
+    if silhouette < _WEAK_SILHOUETTE:
+        notes.append(
+            f"These cells do not fall into clearly separate groups (silhouette {silhouette:.2f}). "
+            "The clusters may be slices of one population: check their marker genes."
+        )
+    return tuple(notes)

@@ -1,0 +1,46 @@
+"""How hard each cell is to fit, compared with the cells most like it.
+
+Loss depends on cell type, so one threshold for all cells would keep whole types waiting outside.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cytarium.arrays import Float32, Float64, Integers, Mask
+
+# A cell is an outlier if its ratio of residual to fit is this many times its group's median,
+_OUTLIER_RATIO = 3.0
+# or if no factorisation explains this part of what it explains of the median cell.
+_LEAST_EXPLAINED = 0.4
+
+
+@dataclass(frozen=True)
+class Difficulty:
+    """`rank` is the share of a cell's group that is easier than it."""
+
+    rank: Float64
+    unexplained: Mask
+    outlier: Mask
+
+    def admitted(self, share: float) -> Mask:
+        return (self.rank < share) & ~self.outlier
+
+    def weights(self, share: float, soft: bool) -> Float32:
+        """Soft weights fall from 1 to 0 over the harder half of those admitted, until the end."""
+        fade = np.minimum(2 * (1 - self.rank / share), 1) if soft and share < 1 else 1
+        return np.asarray(self.admitted(share) * fade, np.float32)
+
+
+def judge(explained: Float32, groups: Integers) -> Difficulty:
+    """`explained` is factorisations × cells: the share of each cell's squared length that is fitted."""
+    shares = np.clip(explained, 1e-4, 1 - 1e-4)
+    unexplained = (shares / np.median(shares, axis=1, keepdims=True)).max(axis=0) < _LEAST_EXPLAINED
+    loss = np.log((1 - shares) / shares).mean(axis=0)
+    order, sizes = np.lexsort((loss, groups)), np.bincount(groups)
+    firsts = np.cumsum(sizes) - sizes
+    places = np.empty(len(loss))
+    places[order] = np.arange(len(loss))
+    medians = loss[order[firsts[groups] + sizes[groups] // 2]]
+    outlier = unexplained | (loss - medians > np.log(_OUTLIER_RATIO))
+    return Difficulty((places - firsts[groups]) / sizes[groups], unexplained, outlier)

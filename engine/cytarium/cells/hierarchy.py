@@ -1,0 +1,137 @@
+"""Small groups of cells joined into a tree, which can be cut at any number of clusters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cytarium.arrays import Float32, Float64, Integers
+from cytarium.cells.graph import leiden, membership, shared_neighbour_graph
+from cytarium.cells.neighbours import nearest_among, nearest_neighbours
+from cytarium.prepare.kmeans import kmeans
+from cytarium.progress import Progress
+
+_LEAF_RESOLUTION = 4.0
+# Groups that share less than this part of their links count as apart, and distance alone decides.
+_LEAST_CONTACT = 0.02
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """`leaves` has each cell's smallest group, and `neighbours` its nearest cells.
+
+    Each row (a, b) of `merges` puts the cluster that holds leaf b into that of leaf a.
+    """
+
+    leaves: Integers
+    merges: Integers
+    neighbours: Integers
+
+    @property
+    def leaf_count(self) -> int:
+        return int(self.leaves.max()) + 1
+
+    def labels(self, k: int, points: Float32) -> Integers:
+        """Clusters from 0. Past the number of leaves, the most spread-out leaves are split."""
+        if k <= self.leaf_count:
+            return _clusters_of_leaves(self.merges, self.leaf_count, k)[self.leaves]
+        members = [np.flatnonzero(self.leaves == leaf) for leaf in range(self.leaf_count)]
+        spread = np.array([points[cells].var(axis=0).sum() * len(cells) for cells in members])
+        room, parts = np.bincount(self.leaves), np.ones(self.leaf_count, int)
+        for _ in range(k - self.leaf_count):
+            parts[np.where(parts < room, spread / parts, -1).argmax()] += 1
+        labels = np.empty_like(self.leaves)
+        for cells, count, end in zip(members, parts, np.cumsum(parts), strict=True):
+            labels[cells] = end - count + kmeans(points[cells], count).labels
+        return labels
+
+
+def neighbour_count(cells: int) -> int:
+    return int(np.clip(round(np.sqrt(cells) / 2), 4, 15))
+
+
+def neighbours_in(points: Float32, core: Integers, seed: int, progress: Progress) -> Integers:
+    """Each point's nearest others among the points `core`, as positions in `core`."""
+    k, share = neighbour_count(len(core)), len(core) / len(points)
+    inner, _ = nearest_neighbours(points[core], k, seed, progress.part(0, share))
+    neighbours = np.empty((len(points), inner.shape[1]), np.int32)
+    neighbours[core] = inner
+    others = np.delete(np.arange(len(points)), core)
+    if len(others):
+        neighbours[others], _ = nearest_among(
+            points[others], points[core], inner.shape[1], seed, progress.part(share, 1)
+        )
+    return neighbours
+
+
+def build_hierarchy(points: Float32, core: Integers, seed: int, progress: Progress) -> Hierarchy:
+    """The tree of the points `core`, which lie on the unit sphere. Others follow their neighbours."""
+    neighbours = neighbours_in(points, core, seed, progress.part(0, 0.8))
+    graph = shared_neighbour_graph(neighbours[core])
+    progress(0.85, "Finding clusters")
+    core_leaves = leiden(graph, _LEAF_RESOLUTION, seed)
+    progress(0.95, "Finding clusters")
+    leaves = _commonest(core_leaves.astype(np.int32)[neighbours])
+    leaves[core] = core_leaves
+    merges = join_leaves(points[core], graph, core_leaves)
+    return Hierarchy(leaves, merges, core.astype(np.int32)[neighbours])
+
+
+def join_leaves(points: Float32, graph: Any, leaves: Integers) -> Integers:
+    """Merge first the groups whose mean points are close in angle and that touch in the graph.
+
+    Angle alone would tear a continuum, and contact alone cannot rank groups that do not touch.
+    """
+    groups = membership(leaves)
+    sums, links = groups.T @ points, (groups.T @ graph @ groups).toarray()
+    barred = np.diag(np.full(len(sums), np.inf))
+    merges = np.empty((len(sums) - 1, 2), np.int32)
+    for merge in merges:
+        directions = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
+        volumes = np.maximum(links.sum(axis=1), 1e-12)
+        contact = links / np.minimum.outer(volumes, volumes)
+        cost = (1 - directions @ directions.T) / (_LEAST_CONTACT + contact) + barred
+        kept, gone = merge[:] = divmod(int(cost.argmin()), len(sums))
+        sums[kept] += sums[gone]
+        links[kept] += links[gone]
+        links[:, kept] += links[:, gone]
+        links[gone] = links[:, gone] = 0
+        barred[gone] = barred[:, gone] = np.inf
+    return merges
+
+
+def silhouettes(hierarchy: Hierarchy, points: Float32, core: Integers) -> Float64:
+    """The mean silhouette width of `core` by cosine distance, for 2, 3, … clusters."""
+    leaves, cells = hierarchy.leaves[core], np.arange(len(core))
+    groups = membership(leaves)
+    sizes = groups.sum(axis=0)
+    # Summed distances to each cluster, which a merge only has to add up.
+    distances = np.maximum(sizes[:, None] - (groups.T @ points[core]) @ points[core].T, 0)
+    alive, widths = np.ones(len(sizes), bool), []
+    for kept, gone in hierarchy.merges:
+        within = distances[leaves, cells] / np.maximum(sizes[leaves] - 1, 1)
+        means = distances[alive] / sizes[alive, None]
+        means[np.cumsum(alive)[leaves] - 1, cells] = np.inf
+        between = means.min(axis=0)
+        width = (between - within) / np.maximum(np.maximum(between, within), 1e-6)
+        widths.append(np.mean(width * (sizes[leaves] > 1)))
+        distances[kept] += distances[gone]
+        sizes[kept] += sizes[gone]
+        alive[gone] = False
+        leaves = np.where(leaves == gone, kept, leaves)
+    return np.array(widths[::-1])
+
+
+def _clusters_of_leaves(merges: Integers, leaf_count: int, k: int) -> Integers:
+    clusters = np.arange(leaf_count)
+    for kept, gone in merges[: leaf_count - k]:
+        clusters[clusters == gone] = kept
+    return np.unique(clusters, return_inverse=True)[1]
+
+
+def _commonest(votes: Integers) -> Integers:
+    """Each row's commonest value; among equals, the first."""
+    support = np.stack(
+        [(votes == column[:, None]).sum(axis=1, dtype=np.int8) for column in votes.T]
+    )
+    return votes[np.arange(len(votes)), support.argmax(axis=0)]
