@@ -26,6 +26,7 @@ from cytarium.report.catalogue import make, output_named
 from cytarium.report.output import Page
 from cytarium.report.palette import colour_of
 from cytarium.workflow.step import Mode
+from cytarium_desktop.editors.buttons import button
 from cytarium_desktop.editors.lasso import Lasso
 from cytarium_desktop.session import Session
 from cytarium_desktop.session_view import SessionView
@@ -46,22 +47,20 @@ class ClusterNames(SessionView):
         self.table.itemChanged.connect(self._name_typed)
         self.table.cellClicked.connect(self._row_clicked)
         self.notice = plain_label(role="notice")
-        self.rename_button = _button(
-            "Rename", "Type a name for the selected cluster.", self._rename
-        )
-        self.merge_button = _button("Merge", "Make one cluster of those selected.", self._merge)
-        self.reset_button = _button(
-            "Clear edits", "Remove all names, merges and splits.", self._reset
+        self.rename_button = button("Rename", self._rename, "Type a name for the selected cluster.")
+        self.merge_button = button("Merge", self._merge, "Make one cluster of those selected.")
+        self.reset_button = button(
+            "Clear edits", self._reset, "Remove all names, merges and splits."
         )
         self.lasso_button = QPushButton("Lasso")
         self.lasso_button.setCheckable(True)
         self.lasso_button.setToolTip(
             "Drag around cells on the embedding to make a cluster of them."
         )
-        self.recluster_button = _button(
+        self.recluster_button = button(
             "Recluster",
-            "Cluster the selected clusters' cells afresh, on the genes that vary among them.",
             self._recluster,
+            "Cluster the selected clusters' cells afresh, on the genes that vary among them.",
         )
         self.subclusters = QSpinBox(minimum=1, maximum=MOST_SUBCLUSTERS, prefix="into ")
         self.subclusters.setSpecialValueText("into any number")
@@ -241,10 +240,3 @@ class ClusterNames(SessionView):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(splitter)
-
-
-def _button(text: str, help: str, action: Callable[[], None]) -> QPushButton:
-    button = QPushButton(text)
-    button.setToolTip(help)
-    button.clicked.connect(action)
-    return button

@@ -49,4 +49,5 @@ def map_cells(
     method = parameters.embedding_method
     positions = embed(fit.clustering.points, method, parameters.seed, progress.without_partials())
     stages = pd.Categorical(fit.clustering.history.admission_stage)
+    stages = stages.rename_categories(lambda stage: str(stage or "Never"))
     return CellMap(method, positions, fit.roster.rows, pd.DataFrame({"Admission stage": stages}))

@@ -19,7 +19,7 @@ from cytarium.cells.embedding import embed
 from cytarium.cells.event_tree import EventTree, grow_tree
 from cytarium.cells.roster import Roster
 from cytarium.errors import CytariumError, ParameterError
-from cytarium.parallel import map_on_cores
+from cytarium.parallel import map_samples
 from cytarium.parameters import Seed, Tag
 from cytarium.prepare.kmeans import kmeans, nearest_centre
 from cytarium.prepare.measurements import Measurements, Selection
@@ -86,13 +86,13 @@ def fit_events(
     # An equal draw, so that a large sample does not decide the clusters of all.
     quota = -(-DRAWN_EVENTS // len(samples))
 
-    def draw(sample: int) -> tuple[Float32, Integers, int]:
+    def draw(sample: int, alive: Progress) -> tuple[Float32, Integers, int]:
         events = measurements.read(sample)
         random = np.random.default_rng([parameters.seed, sample])
         chosen = np.sort(random.choice(len(events), min(quota, len(events)), replace=False))
         return events[chosen], chosen, len(events)
 
-    draws = map_on_cores(draw, samples, progress.part(0, 0.3), "Drawing events")
+    draws = map_samples(draw, samples, progress.part(0, 0.3), "Drawing events")
     drawn = np.concatenate([events for events, _, _ in draws])
     if not len(drawn) or np.all(drawn == drawn[0]):
         raise CytariumError(
@@ -109,7 +109,7 @@ def fit_events(
     )
     tree = grow_tree(drawn, small.centres, small.labels)
 
-    def assign(sample: int) -> tuple[Integers, Integers]:
+    def assign(sample: int, alive: Progress) -> tuple[Integers, Integers]:
         events, chosen, count = draws[sample]
         if len(chosen) < count:
             events = measurements.read(sample)
@@ -117,11 +117,9 @@ def fit_events(
         kept = np.full(counts[sample], whole)
         if not whole:
             kept[measurements.event_indices(sample)] = True
-        # The zero-width part reports nothing new, but lets Cancel through within a large sample.
-        nearest = nearest_centre(events, small.centres, progress.part(0.5, 0.5))
-        return nearest.astype(np.int16), kept
+        return nearest_centre(events, small.centres, alive).astype(np.int16), kept
 
-    assigned = map_on_cores(assign, samples, progress.part(0.5, 1), "Assigning events")
+    assigned = map_samples(assign, samples, progress.part(0.5, 1), "Assigning events")
     roster = Roster(
         samples=measurements.samples,
         sample_codes=np.repeat(np.arange(len(samples), dtype=np.int32), counts),

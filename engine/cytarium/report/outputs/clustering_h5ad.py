@@ -9,6 +9,7 @@ from cytarium.cells.cell_fit import CellFit
 from cytarium.cells.cell_map import CellMap
 from cytarium.cells.clusters import Clusters
 from cytarium.io.expression import Expression
+from cytarium.io.h5ad import ORIGIN_KEY
 from cytarium.io.h5ad_writer import write_h5ad
 from cytarium.io.sheet import Sheet
 from cytarium.parameters import Parameters
@@ -44,7 +45,7 @@ def clustered_h5ad(
                 f"X_{cell_map.method}": cell_map.positions,
                 "factors": fit.clustering.factors,
             },
-            facts=facts | ({"cytarium_origin": "simulated"} if kept.simulated else {}),
+            facts=facts | ({ORIGIN_KEY: "simulated"} if kept.simulated else {}),
         )
 
     return Document(write)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from scipy import sparse
 
+from cytarium.io.h5ad import ORIGIN_KEY
 from cytarium.io.h5ad_writer import write_h5ad
 from cytarium.simulate.counts import CountDesign, simulate_counts
 from cytarium.workflow.example import Example
@@ -28,7 +29,7 @@ def write_simulated_counts(folder: Path) -> None:
         simulated.counts,
         simulated.truth,
         simulated.genes,
-        facts={"cytarium_origin": "simulated"},
+        facts={ORIGIN_KEY: "simulated"},
     )
 
 
