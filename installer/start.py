@@ -51,6 +51,7 @@ def set_up() -> None:
     install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
     if python(*install, "-r", str(PINS)) or python(*install, "--no-build-isolation", "-e", "."):
         sys.exit("The installation failed, as told above. It needs a connection to PyPI.")
+    python("-m", "compileall", "-q", "engine", "desktop_app")
     stamp.write_text(wanted)
 
 

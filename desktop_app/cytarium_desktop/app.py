@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from cytarium.workflow.writing import home
 from cytarium_desktop.main_window import MainWindow
+from cytarium_desktop.warm_up import warming_up
 
 WINDOW_SIZE = QSize(1400, 860)
 
@@ -51,7 +52,8 @@ def main() -> int:
     window.show() if WINDOW_SIZE.boundedTo(room) == WINDOW_SIZE else window.showMaximized()
     if arguments.paths:
         window.open_paths(arguments.paths)
-    return application.exec()
+    with warming_up():
+        return application.exec()
 
 
 def set_up(application: QApplication) -> None:

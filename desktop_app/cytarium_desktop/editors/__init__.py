@@ -1,8 +1,5 @@
 """The pages that cannot be declared as figures and tables: sheets, gates and the like."""
 
-from importlib import import_module
-from importlib.util import find_spec
+from cytarium_desktop.editors import clustering, data, preprocessing
 
-_NAMES = ("data", "preprocessing", "clustering")
-_MODULES = [import_module(f"{__name__}.{n}") for n in _NAMES if find_spec(f"{__name__}.{n}")]
-EDITORS = [editor for module in _MODULES for editor in module.EDITORS]
+EDITORS = (*data.EDITORS, *preprocessing.EDITORS, *clustering.EDITORS)

@@ -5,6 +5,7 @@ import math
 import textwrap
 import threading
 import warnings
+from typing import Any
 
 import matplotlib
 import matplotlib.figure
@@ -33,6 +34,13 @@ STYLE = {
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
+}
+
+LABEL: dict[str, Any] = {
+    "ha": "center",
+    "va": "center",
+    "clip_on": True,
+    "bbox": {"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.8},
 }
 
 # matplotlib's settings are global, so one thread draws at a time.
@@ -94,7 +102,7 @@ def _draw_plot(plot: Plot, axes: Axes) -> None:
                 )
             case Labels():
                 for x, y, text in zip(layer.x, layer.y, layer.texts, strict=True):
-                    axes.text(x, y, text, ha="center", va="center", zorder=order, clip_on=True)
+                    axes.text(x, y, text, zorder=order, **LABEL)
             case Handle():
                 _draw_handle(layer, axes, order)
     _draw_frame(plot, axes)

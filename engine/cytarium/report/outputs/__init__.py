@@ -1,7 +1,5 @@
 """The figures, tables and files that results give. Tabs and the report follow this order."""
 
-from importlib import import_module
-from importlib.util import find_spec
+from cytarium.report.outputs import association, clustering, data, deef, mds, preprocessing, spade
 
-_NAMES = ("data", "preprocessing", "clustering", "deef", "spade", "mds", "association")
-MODULES = [import_module(f"{__name__}.{n}") for n in _NAMES if find_spec(f"{__name__}.{n}")]
+MODULES = (data, preprocessing, clustering, deef, spade, mds, association)

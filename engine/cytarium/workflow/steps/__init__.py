@@ -1,7 +1,5 @@
 """The steps of each kind of analysis. Docks list them in this order."""
 
-from importlib import import_module
-from importlib.util import find_spec
+from cytarium.workflow.steps import clustering, deef, deef_extras, preprocessing, reading
 
-_NAMES = ("reading", "preprocessing", "clustering", "deef", "deef_extras")
-MODULES = [import_module(f"{__name__}.{n}") for n in _NAMES if find_spec(f"{__name__}.{n}")]
+MODULES = (reading, preprocessing, clustering, deef, deef_extras)
