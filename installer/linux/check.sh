@@ -68,12 +68,15 @@ open_window() {
 close_window() {
     kill $!
     wait $! || true
+    # Killed, it cannot stop its warm-up. The namespace holds no other user's processes.
+    while pgrep --uid "$CHECK_USER" --runstates R,S,D >/dev/null; do sleep 0.2; done
 }
 
 echo "== The setting"
 "${with_tools[@]}" id
 "${with_tools[@]}" touch "$bundle/written" 2>/dev/null && fail "the folder is not read-only"
 [ "$(wc -l </proc/net/route)" -le 1 ] || fail "the namespace has a route"
+[ -f "$bundle/_internal/cytarium_resources/manual/installing.md" ] || fail "it has no manual"
 echo "Size: $(du -sm "$bundle" | cut -f1) MiB, in an archive of $(du -m "$archive" | cut -f1) MiB"
 
 echo "== The self-test, and its window half on a real display"
@@ -85,6 +88,8 @@ grep -E 'openat.*(site-packages|/lib/python3)' "$trace" && fail "it looked for a
 echo "It asked for no network socket, and for no file of an installed Python."
 
 echo "== Start-up"
+# The next user of a lab computer has no caches.
+rm -rf .local .cache .config
 for launch in first second third; do
     open_window '^Cytarium$'
     echo "The window, at the $launch launch: $waited ms"

@@ -38,6 +38,7 @@ Root: HKCU; Subkey: "Software\Classes\Cytarium.Project\shell\open\command"; Valu
 
 [UninstallDelete]
 Type: filesandordirs; Name: "{localappdata}\Cytarium\kernels"
+Type: filesandordirs; Name: "{localappdata}\Cytarium\matplotlib"
 
 [Run]
 Filename: "{app}\cytarium-desktop.exe"; Description: "Open Cytarium"; Flags: nowait postinstall skipifsilent
