@@ -53,7 +53,7 @@ def read_each(
             contents[name] = read(source, part)
         except FileError as error:
             if not skip_bad_files and len(sources) > 1:
-                remedy = f"{error.remedy} To go on without it, choose to skip bad files."
+                remedy = f"{error.remedy} Or skip bad files (--skip-bad-files) to go on without it."
                 raise FileError(error.path, error.cause, remedy) from error
             errors[name] = error
     if errors and not contents:

@@ -13,6 +13,7 @@ GENES = 2_000_000
 FILES = 100_000
 SMALL_TABLE_BYTES = 20_000_000  # sample sheets, marker tables, spillover matrices
 WORKBOOK_BYTES = 1_000_000_000  # unpacked
+WORKSHEET_CELLS = 50_000_000
 LINE_CHARACTERS = 50_000_000
 
 

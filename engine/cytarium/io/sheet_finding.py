@@ -24,7 +24,7 @@ def evident_sheet(
     scores = {table: (count, _named_as_sheet(table)) for table, count in counts.items()}
     best = [table for table, score in scores.items() if score == max(scores.values())]
     if len(best) == 1:
-        return best[0], [f"{best[0].name} is taken as the sample sheet."]
+        return best[0], [f"{best[0].name} is the sample sheet, unless another is given."]
     if best:
         rivals = listed(table.name for table in best)
         return None, [f"{rivals} could each be the sample sheet. Load the one that you want."]

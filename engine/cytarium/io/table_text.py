@@ -4,6 +4,7 @@ import csv
 import datetime
 import gzip
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in (*TEXT_SUFFIXES, *WORKBOOK_SUF
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
+_LAST_CELL = re.compile(r'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
 def is_table(path: Path) -> bool:
@@ -67,9 +69,7 @@ def _workbook_text(path: Path) -> TextIO:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_limit(path, unpacked, limits.WORKBOOK_BYTES, "bytes when unpacked")
+        _check_workbook_size(path)
     with CalamineWorkbook.from_path(path) as workbook:
         visible = (s for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
         sheets = (workbook.get_sheet_by_name(s.name, load_merged_cells=True) for s in visible)
@@ -86,6 +86,26 @@ def _workbook_text(path: Path) -> TextIO:
     writer.writerows([_cell_text(cell) for cell in row[margin:]] for row in rows)
     text.seek(0)
     return text
+
+
+def _check_workbook_size(path: Path) -> None:
+    """A worksheet is read as a rectangle, which one far-off cell makes larger than any memory."""
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check_limit(path, unpacked, limits.WORKBOOK_BYTES, "bytes when unpacked")
+        for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+            with archive.open(name) as worksheet:
+                corner = _LAST_CELL.search(worksheet.read(4096).decode("latin-1"))
+            if corner is None:
+                continue
+            columns = sum((ord(c) - 64) * 26**place for place, c in enumerate(corner[1][::-1]))
+            if columns * int(corner[2]) > limits.WORKSHEET_CELLS:
+                raise FileError(
+                    path,
+                    f"A worksheet reaches to cell {corner[1]}{corner[2]}, and the limit is "
+                    f"{limits.WORKSHEET_CELLS:,} cells.",
+                    "Copy the table alone into a new workbook, or save it as CSV.",
+                )
 
 
 def _cell_text(cell: object) -> str:

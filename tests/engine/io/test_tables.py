@@ -184,6 +184,19 @@ def test_cells_merged_down_a_workbooks_column_hold_for_each_row(tmp_path):
     assert read_table(tmp_path / "plan.xlsx")["arm"].tolist() == ["treated", "treated", ""]
 
 
+def test_a_boundless_or_cut_off_workbook_is_refused(tmp_path):
+    path = tmp_path / "plan.xlsx"
+    with xlsxwriter.Workbook(path) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write("A1", "file")
+        sheet.write("XFD1048576", "stray")
+    with pytest.raises(FileError, match="XFD1048576"):
+        read_table(path)
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(FileError, match="cut off"):
+        read_table(path)
+
+
 def test_a_very_wide_table(written):
     counts = np.random.default_rng(0).poisson(1, (3, 30_000))
     frame = pd.DataFrame(counts, ["a", "b", "c"], [f"ENSG{n:011d}" for n in range(30_000)])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cytarium.errors import CytariumError
 from cytarium.io.cohort import Cohort
 from cytarium.io.event_files import CohortParameters, open_cohort
 from cytarium.io.expression import Expression, MatrixParameters
@@ -42,6 +43,12 @@ def _import_sheet(path: Path, parameters: Sheet) -> Sheet:
 def _list_samples(
     data: Cohort | Expression, sheet: Sheet, parameters: Parameters, progress: Progress
 ) -> SampleList:
+    match = sheet.match(tuple(data.sample_table["sample"]))
+    if sheet.sheet_rows and not match.rows:
+        raise CytariumError(
+            " ".join(match.notes),
+            "Check that it is this data's sheet, and that it names the files.",
+        )
     return list_samples(data, sheet)
 
 
