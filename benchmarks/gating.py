@@ -66,7 +66,7 @@ def run(*arguments):
 
 def stats(scratch):
     workspace, rows = SOURCE / "gating.wsp", []
-    for files, events in ((1, 19_225), (8, 500_000)):
+    for files, events in ((1, 19_225), (8, 1_000_000)):
         folder = SOURCE if files == 1 else resampled(scratch / "plate", files, events)
         out, report = scratch / f"out{files}", scratch / "flowkit.csv"
         commands = [
@@ -74,7 +74,8 @@ def stats(scratch):
             [sys.executable, "-c", FLOWKIT, workspace, folder, report, "counts"],
             [sys.executable, "-c", FLOWKIT, workspace, folder, report, "medians"],
         ]
-        ours, counts, medians = (best_time(lambda c=c: run(*c), 2)[0] for c in commands)
+        repeats = 2 if files == 1 else 1  # the small case also fills the caches
+        ours, counts, medians = (best_time(lambda c=c: run(*c), repeats)[0] for c in commands)
         totals = pd.read_csv(out / "populations.csv").groupby("population")["count"].sum()
         theirs = pd.read_csv(report).groupby("gate_name")["count"].sum()
         rows.append(
@@ -138,13 +139,14 @@ def drag(scratch):
         canvas = page.outer
         start = canvas.mapFromScene(canvas.plots[0].vb.mapViewToScene(QPointF(*centre)))
         QTest.mousePress(canvas.viewport(), Qt.MouseButton.LeftButton, pos=start)
-        seconds, shown = [], []
+        seconds, shown, processor = [], [], time.process_time()
         for step in range(5, 65):
             began = time.perf_counter()
             QTest.mouseMove(canvas.viewport(), start + QPointF(-step, 0).toPoint())
             settle()
             seconds.append(time.perf_counter() - began)
             shown.append(canvas.shown.counts[1])
+        processor = time.process_time() - processor
         QTest.mouseRelease(canvas.viewport(), Qt.MouseButton.LeftButton, pos=start)
         settle()
         page.close()
@@ -153,6 +155,7 @@ def drag(scratch):
             {
                 "gate on 1,000,000 events": name,
                 "frames a second": len(seconds) / sum(seconds),
+                "CPU per frame, ms": 1000 * processor / len(seconds),
                 "slowest frame, ms": 1000 * max(seconds),
                 "different counts in 60 frames": len(set(shown)),
                 "most events inside": max(shown),

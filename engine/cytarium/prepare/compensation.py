@@ -28,7 +28,7 @@ State = Literal["applied", "off", "no matrix", "identity", "unusable", "already 
 Source = tuple[str, Spillover | None]
 """A channel, and the matrix to compensate it with."""
 
-_BLOCK = 32_768  # events read at a time, so that only the result takes memory
+_BLOCK = 8_192  # events read at a time: they stay in the processor's cache
 
 
 class CompensationParameters(Parameters):

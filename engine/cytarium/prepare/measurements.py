@@ -18,6 +18,8 @@ from cytarium.prepare.instrument import is_housekeeping, main_channels
 from cytarium.prepare.populations import Populations
 from cytarium.prepare.scales import Scale
 
+_VALUES_TO_GATE = 8  # per event, roughly
+
 
 class Selection(Parameters):
     markers: tuple[str, ...] = Field(
@@ -54,6 +56,11 @@ class Measurements:
     population: str = ALL_EVENTS
     notes: tuple[str, ...] = ()
 
+    @property
+    def most_values(self) -> int:
+        """How many values reading the largest sample takes, with those that gating it does."""
+        return max(self.file_event_counts) * (len(self.markers) + _VALUES_TO_GATE)
+
 
 def measure(
     populations: Populations,
@@ -88,9 +95,11 @@ def measure(
 
     def read(index: int) -> Float32:
         columns, rows = usable(index)
-        events = np.empty((len(rows), len(columns)), np.float32)
+        events = np.empty((len(rows), len(columns)), np.float32, order="F")
         for place, (column, scale) in enumerate(zip(columns, chosen, strict=True)):
-            events[:, place] = scale.apply(column if len(rows) == len(column) else column[rows])
+            events[:, place] = scale.apply(
+                column if len(rows) == len(column) else column.take(rows)
+            )
         return events
 
     return Measurements(
