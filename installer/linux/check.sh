@@ -68,7 +68,7 @@ open_window() {
 close_window() {
     kill $!
     wait $! || true
-    # Killed, it cannot stop its warm-up. The namespace holds no other user's processes.
+    # Killed, it cannot stop its warm-up, which would slow the next launch.
     while pgrep --uid "$CHECK_USER" --runstates R,S,D >/dev/null; do sleep 0.2; done
 }
 

@@ -57,6 +57,7 @@ def require(holds: object, fault: str) -> None:
 
 def check_deef(scratch: Path) -> None:
     analysis = Analysis.example("time-course")
+    analysis.run("deef", markers=("pERK", "pS6"))
     table = analysis.table("theta")
     points = table[["theta_1", "theta_2"]].to_numpy()
     control = (table["condition"] == "control").to_numpy()
