@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cytarium.arrays import Array, Float32, Integers, Mask
+from cytarium.arrays import Float32, Integers, Mask
 from cytarium.cells.cluster_parameters import ClusterParameters
 from cytarium.cells.difficulty import Difficulty, judge
-from cytarium.cells.fitted import Clustering
-from cytarium.cells.hierarchy import build_hierarchy, silhouettes
+from cytarium.cells.fitted import Clustering, compact, unit_rows
+from cytarium.cells.hierarchy import build_hierarchy, choose_k
 from cytarium.cells.nmf import Factorisation, starting_loadings
 from cytarium.cells.pacing import PacingHistory, PacingLog, schedule
 from cytarium.cells.sparse_rows import SparseRows
@@ -25,6 +25,8 @@ from cytarium.progress import Progress
 GENE_COUNT = 2000
 
 _RANKS = (8, 16)
+# Tells dozens of types apart, but fits noise unless each factor has some fifty cells.
+_HIGH_RANK, _CELLS_FOR_HIGH_RANK = 32, 1600
 _PILOT_RANK = 16
 _STAGE_ITERATIONS = 10
 _LAST_STAGE_ITERATIONS = 80
@@ -32,7 +34,7 @@ _TOLERANCE = 1e-5
 _CELLS_PER_GROUP = 15
 _MOST_GROUPS = 20
 _CELLS_PER_BLOCK = 4000
-_WEAK_SILHOUETTE = 0.35
+_WEAK_SILHOUETTE = 0.3
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class _Model:
         return np.hstack(tables)
 
     def place(self, expression: Expression, cells: Integers) -> tuple[Float32, Float32]:
-        """The cells' points, and how much of each cell each factorisation explains."""
+        """The cells' factors, and how much of each cell each factorisation explains."""
         genes, fits = self.genes, []
         values = with_pseudocount(log_normalised(expression, genes, cells), self.pseudocount)
         for view, own in zip(self.views, self.loadings, strict=True):
@@ -63,7 +65,7 @@ class _Model:
             fits += [Factorisation(rows, loadings) for loadings in own]
         for fit in fits:
             fit.solve_factors(sweeps=200)
-        return _points(fits), np.array([fit.explained for fit in fits])
+        return _joined(fits), np.array([fit.explained for fit in fits])
 
 
 def fit_default(
@@ -79,13 +81,14 @@ def fit_default(
     blocks = np.array_split(np.arange(count), -(-count // _CELLS_PER_BLOCK))
     placing = progress.part(0.6, 0.8)
     placed = map_on_cores(partial(model.place, expression), blocks, placing, "Placing cells")
-    points = np.concatenate([points for points, _ in placed])
+    factors = np.concatenate([factors for factors, _ in placed])
     explained = np.hstack([explained for _, explained in placed])
     del placed
 
+    points = compact(factors)
     core = sample[history.admission_stage > 0]
     hierarchy = build_hierarchy(points, core, seed, progress.part(0.8, 0.98))
-    widths = silhouettes(hierarchy, points, core)
+    chosen_k, silhouette = choose_k(hierarchy, points, core)
 
     # Cells outside the sample get the stage at which their loss would have admitted them.
     stages = np.ones(count, np.int32)
@@ -96,12 +99,12 @@ def fit_default(
     return Clustering(
         "default",
         np.asarray(expression.genes, str)[model.genes],
-        points,
+        factors,
         model.all_loadings(),
         replace(history, admission_stage=stages, cell_loss=_losses(explained)),
         hierarchy,
-        int(widths.argmax()) + 2 if len(widths) else 1,
-        _notes(stages, len(sample), widths.max(initial=0)),
+        chosen_k,
+        _notes(stages, len(sample), silhouette),
     )
 
 
@@ -124,10 +127,11 @@ def _learn(
         kept = np.flatnonzero(~difficulty.outlier)
         views = choose_views(log_values[kept], values[kept], gene_count)
 
+    ranks = (*_RANKS, _HIGH_RANK) if count >= _CELLS_FOR_HIGH_RANK else _RANKS
     by_view = []
     for view in views:
         progress(0.15, "Starting the factors")
-        by_view.append(_started(view, values, _RANKS, difficulty.admitted(shares[0]), seed))
+        by_view.append(_started(view, values, ranks, difficulty.admitted(shares[0]), seed))
     fits = [fit for own in by_view for fit in own]
     log = PacingLog(count, len(shares), progress.part(0.2, 1))
     for share in shares:
@@ -157,19 +161,15 @@ def _started(
 
 
 def _judged(fits: list[Factorisation], seed: int) -> Difficulty:
-    points = _points(fits)
+    points = _joined(fits)
     count = int(np.clip(len(points) // _CELLS_PER_GROUP, 2, _MOST_GROUPS))
     groups = kmeans(points, count, seed, iterations=20).labels
     return judge(np.array([fit.explained for fit in fits]), groups)
 
 
-def _points(fits: list[Factorisation]) -> Float32:
+def _joined(fits: list[Factorisation]) -> Float32:
     """Each factorisation gets an equal say, and depth gets none."""
-    return _unit_rows(np.hstack([_unit_rows(fit.factors) for fit in fits]))
-
-
-def _unit_rows(table: Array) -> Float32:
-    return np.asarray(table / np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-9))
+    return unit_rows(np.hstack([unit_rows(fit.factors) for fit in fits]))
 
 
 def _losses(explained: Float32) -> Float32:
@@ -185,12 +185,13 @@ def _notes(stages: Integers, sampled: int, silhouette: float) -> tuple[str, ...]
         )
     if outliers := int(np.sum(stages == 0)):
         notes.append(
-            f"{outliers:,} of {len(stages):,} cells fitted much worse than cells like them and were "
-            "never admitted. They did not shape the clusters, and took that of their neighbours."
+            f"{outliers:,} of {len(stages):,} cells fitted much worse than cells like them and "
+            "were never admitted. They did not shape the clusters, but each joined that of its "
+            "neighbours."
         )
     if silhouette < _WEAK_SILHOUETTE:
         notes.append(
             f"These cells do not fall into clearly separate groups (silhouette {silhouette:.2f}). "
-            "The clusters may be slices of one population: check their marker genes."
+            "Any clusters may be slices of one population: check their marker genes."
         )
     return tuple(notes)

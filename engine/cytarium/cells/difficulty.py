@@ -33,7 +33,7 @@ class Difficulty:
 
 
 def judge(explained: Float32, groups: Integers) -> Difficulty:
-    """`explained` is factorisations × cells: the share of each cell's squared length that is fitted."""
+    """`explained` is factorisations × cells: the fitted share of each squared length."""
     shares = np.clip(explained, 1e-4, 1 - 1e-4)
     unexplained = (shares / np.median(shares, axis=1, keepdims=True)).max(axis=0) < _LEAST_EXPLAINED
     loss = np.log((1 - shares) / shares).mean(axis=0)

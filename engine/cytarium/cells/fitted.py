@@ -1,12 +1,16 @@
 """What every clustering method returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from cytarium.arrays import Array, Float32
 from cytarium.cells.hierarchy import Hierarchy
 from cytarium.cells.pacing import PacingHistory
 
 _LEAST_OFFERED = 50
+_DIMENSIONS = 48
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,25 @@ class Clustering:
     chosen_k: int
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def points(self) -> Float32:
         """The space in which the cells were clustered."""
-        return self.factors
+        return compact(self.factors) if self.method == "default" else self.factors
 
     @property
     def max_k(self) -> int:
         """The most clusters worth offering. `cut` takes any number up to that of the cells."""
         return min(max(self.hierarchy.leaf_count, _LEAST_OFFERED), len(self.factors))
+
+
+def unit_rows(table: Array) -> Float32:
+    lengths = np.sqrt(np.einsum("ij,ij->i", table, table))
+    return np.asarray(table / np.maximum(lengths, 1e-9)[:, None])
+
+
+def compact(factors: Float32) -> Float32:
+    """Unit rows on their leading axes. Factorisations side by side repeat one another."""
+    if factors.shape[1] <= _DIMENSIONS:
+        return factors
+    _, axes = np.linalg.eigh(factors.T @ factors)
+    return unit_rows(factors @ axes[:, -_DIMENSIONS:].copy())

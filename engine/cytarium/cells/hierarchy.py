@@ -14,6 +14,9 @@ from cytarium.progress import Progress
 _LEAF_RESOLUTION = 4.0
 # Groups that share less than this part of their links count as apart, and distance alone decides.
 _LEAST_CONTACT = 0.02
+_MODULARITY_WEIGHT = 0.3
+# One simulated population, cut anywhere, stays below this silhouette.
+_LEAST_SILHOUETTE = 0.15
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def neighbours_in(points: Float32, core: Integers, seed: int, progress: Progress
 
 
 def build_hierarchy(points: Float32, core: Integers, seed: int, progress: Progress) -> Hierarchy:
-    """The tree of the points `core`, which lie on the unit sphere. Others follow their neighbours."""
+    """The tree of the points `core`, on the unit sphere. Others follow their neighbours."""
     neighbours = neighbours_in(points, core, seed, progress.part(0, 0.8))
     graph = shared_neighbour_graph(neighbours[core])
     progress(0.85, "Finding clusters")
@@ -98,6 +101,24 @@ def join_leaves(points: Float32, graph: Any, leaves: Integers) -> Integers:
         links[gone] = links[:, gone] = 0
         barred[gone] = barred[:, gone] = np.inf
     return merges
+
+
+def choose_k(hierarchy: Hierarchy, points: Float32, core: Integers) -> tuple[int, float]:
+    """The best number of clusters, and the silhouette of the best cut into two or more.
+
+    Silhouette alone favours setting a few odd cells apart from all the rest; modularity does not.
+    """
+    widths = silhouettes(hierarchy, points, core)
+    if widths.max(initial=0) < _LEAST_SILHOUETTE:
+        return 1, float(widths.max(initial=0))
+    leaves, around = hierarchy.leaves[core], hierarchy.leaves[hierarchy.neighbours[core]]
+    modularities = []
+    for k in range(2, len(widths) + 2):
+        clusters = _clusters_of_leaves(hierarchy.merges, len(widths) + 1, k)
+        by_chance = np.sum((np.bincount(clusters[leaves]) / len(core)) ** 2)
+        modularities.append(np.mean(clusters[around] == clusters[leaves, None]) - by_chance)
+    best = int(np.argmax(widths + _MODULARITY_WEIGHT * np.array(modularities)))
+    return best + 2, float(widths[best])
 
 
 def silhouettes(hierarchy: Hierarchy, points: Float32, core: Integers) -> Float64:

@@ -56,7 +56,7 @@ def descend(
 ) -> None:
     """Move each row v of `table` towards the v ≥ 0 that maximises `2 v·product − v·gram·v`.
 
-    That quantity, the squared length of the data row less its squared residual, goes in `explained`.
+    That quantity, the data row's squared length less its squared residual, goes in `explained`.
     """
     rank = len(gram)
     current = np.zeros((rank, _BATCH), np.float32)

@@ -21,7 +21,7 @@ class PacingHistory:
     """The course of a fit so far.
 
     Per iteration: the `stage` from 1, the mean `loss` of all cells and the share `admitted`.
-    Per cell: the `admission_stage` since which it has had weight (0 if it has none) and `cell_loss`.
+    Per cell: the `admission_stage` since which it has had weight (else 0), and `cell_loss`.
     """
 
     stage: Integers
@@ -79,7 +79,7 @@ def schedule(first_share: float, share_step: float) -> list[float]:
 
 
 def pace_weights(losses: Float32, share: float, weighting: Weighting) -> Float32:
-    """The paper's equation 4 (hard) or 12 (soft, ζ = λ/2), with λ set to admit `share` of the cells."""
+    """The paper's equation 4 (hard) or 12 (soft, ζ = λ/2), with λ set to admit `share`."""
     limit = np.quantile(losses, share)
     if share >= 1 or limit <= 0:
         return np.ones(len(losses), np.float32)

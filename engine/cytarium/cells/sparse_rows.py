@@ -80,7 +80,7 @@ class SparseRows:
     def weighted_products(
         self, table_of: Callable[[slice], tuple[Float32, Float32]], rank: int
     ) -> tuple[Float32, Float32]:
-        """`Xᵀ W T` and `Tᵀ W T`, padded. `table_of(block)` gives a block's rows of T and weights."""
+        """`Xᵀ W T` and `Tᵀ W T`, padded. `table_of(block)` gives its rows of T and weights."""
 
         def of_block(block: slice) -> tuple[Float32, Float32]:
             product, gram = empty_table(self.shape[1], rank), empty_table(rank, rank)

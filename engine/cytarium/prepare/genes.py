@@ -128,11 +128,12 @@ def highest(scores: Array, count: int, genes: Integers) -> Integers:
 
 
 def unit_variance(log_values: Any) -> Any:
-    """Each gene divided by its standard deviation and clipped. Centring would rule out NMF."""
-    spread = np.sqrt(gene_moments(log_values).variance).astype(np.float32)
-    data = log_values.data / np.where(spread > 0, spread, 1)[log_values.indices]
-    parts = np.minimum(data, CEILING), log_values.indices, log_values.indptr
-    return sparse.csr_array(parts, log_values.shape)
+    """Each gene over its standard deviation, clipped far above its mean, but not centred."""
+    moments, genes = gene_moments(log_values), log_values.indices
+    spread = np.sqrt(np.where(moments.variance > 0, moments.variance, 1)).astype(np.float32)
+    ceiling = (moments.mean / spread + CEILING).astype(np.float32)
+    data = np.minimum(log_values.data / spread[genes], ceiling[genes])
+    return sparse.csr_array((data, genes, log_values.indptr), log_values.shape)
 
 
 def _row_blocks(values: Any) -> list[slice]:
