@@ -19,8 +19,8 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
 REPORT_SECONDS = 0.2
+VALUES_AT_ONCE = 120_000_000  # about a gigabyte, with the copies that work makes
 
 _this_thread = threading.local()
 _executor: ContextVar[Executor | None] = ContextVar("executor", default=None)
@@ -41,11 +41,14 @@ def map_samples(
     items: Sequence[Item],
     progress: Progress = SILENT,
     message: str = "",
+    *,
+    values_each: int = 1,
 ) -> list[Outcome]:
     """`work(item, alive)` for each sample. `alive` lets it be cancelled; whole ones move the bar.
 
     `work` may run on another computer, and twice. So it must return all that it finds, and hold
-    neither a `Progress` nor more data than it needs.
+    neither a `Progress` nor more data than it needs. `values_each` is the events × channels that
+    the largest sample is read into: fewer cores work on large ones, so that memory stays bounded.
     """
     if (executor := _executor.get()) is not None:
         return _map_on(executor, work, items, progress, message)
@@ -57,7 +60,7 @@ def map_samples(
         done.append(None)
         return outcome
 
-    return map_on_cores(counted, items, alive)
+    return map_on_cores(counted, items, alive, cores=max(VALUES_AT_ONCE // max(values_each, 1), 2))
 
 
 def _map_on(
@@ -86,6 +89,8 @@ def map_on_cores(
     items: Sequence[Item],
     progress: Progress = SILENT,
     message: str = "",
+    *,
+    cores: int = CORES,
 ) -> list[Outcome]:
     """`[work(item) for item in items]`, one item per core at a time, reporting after each.
 
@@ -120,7 +125,7 @@ def map_on_cores(
             _this_thread.is_worker = False
 
     # The caller works too, so a short task never waits behind another job's long one.
-    assistants = [_pool().submit(drain) for _ in range(min(CORES, len(items)) - 1)]
+    assistants = [_pool().submit(drain) for _ in range(min(CORES, cores, len(items)) - 1)]
     drain()
     for assistant in assistants:
         if not assistant.cancel():

@@ -1,8 +1,11 @@
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cytarium.parallel import map_on_cores
+from cytarium import parallel
+from cytarium.parallel import map_on_cores, map_samples, samples_on
 from cytarium.progress import Cancelled, Progress
 
 
@@ -49,3 +52,27 @@ def test_parts_of_a_progress_nest():
     seen = []
     Progress(lambda fraction, *_: seen.append(fraction)).part(0.5, 1).part(0, 0.5)(0.5)
     assert seen == [0.625]
+
+
+def test_few_large_samples_are_held_at_once_however_many_cores(monkeypatch):
+    with ThreadPoolExecutor(15) as pool:
+        monkeypatch.setattr(parallel, "CORES", 16)
+        monkeypatch.setattr(parallel, "_pool", lambda: pool)
+
+        def work(item, alive):
+            time.sleep(0.01)
+            return threading.get_ident()
+
+        third = parallel.VALUES_AT_ONCE // 3
+        assert len(set(map_samples(work, range(40), values_each=third))) <= 3
+        assert len(set(map_samples(work, range(40)))) > 3
+
+
+def test_any_executor_takes_the_samples_and_only_while_it_is_chosen():
+    def work(item, alive):
+        return item, threading.current_thread().name.startswith("chosen")
+
+    with ThreadPoolExecutor(3, "chosen") as pool:
+        with samples_on(pool):
+            assert map_samples(work, range(9)) == [(item, True) for item in range(9)]
+        assert map_samples(work, range(9)) == [(item, False) for item in range(9)]

@@ -28,7 +28,8 @@ def compile_kernels() -> None:
     events = Analysis(
         [pd.DataFrame(random.normal(n, 1, (400, 2)), columns=["A", "B"]) for n in range(3)]
     )
-    events.run("deef")
+    events.run("deef", estimator="landmark")
+    events.run("deef", estimator="grid")
 
     counts = simulate_counts(CountDesign(cells=200, genes=200)).counts
     Analysis(anndata.AnnData(counts), kind="cells").update(["embedding", "marker_genes"])

@@ -89,7 +89,10 @@ def _changes_of_m(
 
     changes = np.empty((total, rounds, total), np.float32)
     for rows, part in batches(total, rounds * support.size, progress):
-        logs = np.concatenate(map_samples(redraw, rows, part.part(0, 0.9), MESSAGE))
+        drawn = map_samples(
+            redraw, rows, part.part(0, 0.9), MESSAGE, values_each=measurements.most_values
+        )
+        logs = np.concatenate(drawn)
         products = inner_products_of(logs, fitted, part.part(0.9, 1)).reshape(-1, rounds, total)
         changes[rows] = 0.5 * np.log(products) - m[rows, np.newaxis]
     return changes

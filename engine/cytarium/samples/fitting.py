@@ -58,16 +58,21 @@ def fit_map(
             "Choose markers that vary.",
         )
 
+    unread = any(glance.events is None for glance in glances)
+    values_each = measurements.most_values if unread else 1
+
     def read(glance: Glance) -> Array:
         events = measurements.read(glance.index) if glance.events is None else glance.events
-        return events[:, varying]
+        return events if len(varying) == events.shape[1] else events[:, varying]
 
     def mapped(support: Support, events: Callable[[Glance], Array], part: Progress) -> SampleMap:
         def estimate(glance: Glance, alive: Progress) -> tuple[Float32, float]:
             density, outside = support.estimate(events(glance), alive)
             return log_powered(density, settings.power), outside
 
-        estimates = map_samples(estimate, glances, part.part(0, 0.95), MESSAGE)
+        estimates = map_samples(
+            estimate, glances, part.part(0, 0.95), MESSAGE, values_each=values_each
+        )
         log_p, outside = np.empty((len(glances), support.size), np.float32), np.empty(len(glances))
         while estimates:  # each row is let go as it is copied, so that none is held twice
             row = len(estimates) - 1

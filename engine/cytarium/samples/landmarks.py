@@ -1,5 +1,6 @@
 """A support for any number of markers: k-means centres that share each event among them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -81,24 +82,23 @@ class Landmarks:
 
     def _shares(self, events: Array, progress: Progress) -> Iterator[tuple[Float32, Float32]]:
         """By blocks: events × landmarks, and each event's squared distance to the nearest."""
+        from cytarium.samples.landmark_kernels import softmax_rows
+
         # Centred, since float32 products lose what is small beside an offset.
         middle = self.points.mean(axis=0)
         points = self.points - middle
-        slopes = np.ascontiguousarray(2 * self.gamma * points.T)
-        offsets = self.gamma * np.sum(points**2, axis=1)
-        ones = np.ones(self.size, np.float32)
+        rate = self.gamma / math.log(2)
+        # The last row meets a column of ones, so that one product gives the shares' logarithms.
+        slopes = rate * np.vstack([2 * points.T, -np.sum(points**2, axis=1)])
         for start in range(0, len(events), BLOCK_EVENTS):
             if start % (32 * BLOCK_EVENTS) == 0:
                 progress(start / len(events))
-            block = (events[start : start + BLOCK_EVENTS] - middle).astype(np.float32, copy=False)
+            some = events[start : start + BLOCK_EVENTS]
+            block = np.ones((len(some), len(slopes)), np.float32, order="F")
+            centred = np.subtract(some, middle, out=block[:, :-1])
             shares = block @ slopes
-            shares -= offsets
-            best = shares.max(axis=1)
-            shares -= best[:, np.newaxis]
-            # Smaller shares would be denormal numbers, which are slow.
-            np.exp(np.maximum(shares, np.float32(-50), out=shares), out=shares)
-            shares *= (1 / (shares @ ones))[:, np.newaxis]
-            yield shares, np.einsum("ij,ij->i", block, block) - best / self.gamma
+            best = softmax_rows(shares)
+            yield shares, np.einsum("ij,ij->i", centred, centred) - best / rate
 
     @cached_property
     def _profiles(self) -> Float64:

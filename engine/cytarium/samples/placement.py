@@ -60,7 +60,9 @@ def place(result: SampleMap, new: Measurements, progress: Progress = SILENT) -> 
         return len(events), beyond, log_powered(np.vstack([density, redrawn]), power)
 
     for rows, part in batches(total, 2 * support.size, progress):
-        estimates = map_samples(estimate, rows, part.part(0, 0.9), "Placing the samples")
+        estimates = map_samples(
+            estimate, rows, part.part(0, 0.9), "Placing the samples", values_each=new.most_values
+        )
         counts[rows], outside[rows], _ = zip(*estimates, strict=True)
         pairs = {
             row: each[2] for row, each in zip(rows, estimates, strict=True) if each[2] is not None

@@ -46,10 +46,7 @@ def survey(measurements: Measurements, settings: MapSettings, progress: Progress
         if len(events) < LEAST_NEIGHBORS:
             return None
         low, median, high = np.transpose(
-            [
-                np.quantile(np.sort(column).astype(np.float64), [alpha, 0.5, 1 - alpha])
-                for column in events.T
-            ]
+            [_quantiles(column, np.array([alpha, 0.5, 1 - alpha])) for column in events.T]
         )
         chosen = np.random.default_rng(seed).choice(
             len(events), min(wanted, len(events)), replace=False
@@ -59,8 +56,23 @@ def survey(measurements: Measurements, settings: MapSettings, progress: Progress
         held = needed if needed.size * samples <= HELD_VALUES else None
         return Glance(index, len(events), low, median, high, mean, events[chosen], held)
 
-    glances = map_samples(glance, range(samples), progress, "Reading the samples")
+    glances = map_samples(
+        glance,
+        range(samples),
+        progress,
+        "Reading the samples",
+        values_each=measurements.most_values,
+    )
     return [each for each in glances if each is not None]
+
+
+def _quantiles(values: Float32, shares: Float64) -> Float64:
+    """As `np.quantile`, which selects several times slower than vector instructions sort."""
+    places = shares * (len(values) - 1)
+    ends = np.array([np.floor(places), np.ceil(places)], np.intp)
+    below, above = np.sort(values)[ends].astype(np.float64)
+    found: Float64 = below + (above - below) * (places % 1)
+    return found
 
 
 def pool_share(samples: int) -> int:
