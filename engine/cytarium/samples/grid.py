@@ -2,8 +2,6 @@
 
 import hashlib
 import math
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +10,17 @@ import numpy as np
 
 from cytarium.arrays import Array, Float32, Float64
 from cytarium.progress import SILENT, Progress
+from cytarium.samples.decomposition import normalised_exp
 from cytarium.samples.density import knn_density
+from cytarium.samples.remembering import RecentArrays
 
 LEAST_NEIGHBORS = 10
+FEW_NEIGHBORS = 50
+JUMP_VARIANCE = 4  # times that of counting
+MOST_FROM_JUMPS = 0.1
 REMEMBERED_BYTES = 256 * 2**20
 
-_remembered: OrderedDict[bytes, Float32] = OrderedDict()
-_remembering = threading.Lock()
+_remembered = RecentArrays(REMEMBERED_BYTES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,36 +86,58 @@ class Grid:
     def resample(
         self, events: Array, rounds: int, random: np.random.Generator, progress: Progress = SILENT
     ) -> Float32:
-        """Rounds × points: the distributions of events drawn from these with replacement."""
-        events = thinned(events, self.most_events, self.seed)
-        draws = (events[random.integers(len(events), size=len(events))] for _ in range(rounds))
-        return np.stack([self._density(drawn, progress) for drawn in draws])
+        """Rounds × points: the distributions of events drawn from these with replacement.
 
-    def _density(self, events: Array, progress: Progress) -> Float32:
+        Where it is quicker and holds, this is the m-out-of-n bootstrap: each round draws a share
+        of the events, with that share of k, and its departure shrinks by the root of the share.
+        """
+        events = thinned(events, self.most_events, self.seed)
+        k = self._k(len(events))
+
+        def redrawn(drawn_k: int) -> Float32:
+            size = round(len(events) * drawn_k / k)
+            draws = (events[random.integers(len(events), size=size)] for _ in range(rounds))
+            return np.stack([self._density(drawn, drawn_k, progress) for drawn in draws])
+
+        if rounds * FEW_NEIGHBORS + k < rounds * k / 2:
+            rough = redrawn(FEW_NEIGHBORS)
+            departures = np.log(rough, dtype=np.float64)
+            departures -= departures.mean(axis=0)
+            if _is_counting_noise(departures, rough.mean(axis=0)):
+                logs = np.log(self._remembered_density(events, progress))
+                return _positive(normalised_exp(logs + departures * math.sqrt(FEW_NEIGHBORS / k)))
+        return redrawn(k)
+
+    def _k(self, events: int) -> int:
+        share = max(round(self.neighbors * events), LEAST_NEIGHBORS)
+        return min(share if self.neighbors < 1 else int(self.neighbors), events)
+
+    def _density(self, events: Array, k: int, progress: Progress) -> Float32:
         shared = self.neighbors < 1
-        k = max(round(self.neighbors * len(events)), LEAST_NEIGHBORS) if shared else self.neighbors
-        density = knn_density(
-            events, list(self.axes), min(int(k), len(events)), guard_ties=shared, progress=progress
-        )
-        return np.maximum(density.ravel(), np.finfo(np.float32).tiny).astype(np.float32)
+        density = knn_density(events, list(self.axes), k, guard_ties=shared, progress=progress)
+        return _positive(density.ravel())
 
     def _remembered_density(self, events: Array, progress: Progress) -> Float32:
         """Adding a sample inside the grid's range, or a new power, costs no other densities."""
         digest = hashlib.sha256(f"{self.neighbors}{self.shape}{events.dtype}".encode())
         digest.update(self.axes.tobytes())
         digest.update(events.tobytes())
-        key = digest.digest()
-        density = _remembered.get(key)
-        if density is None:
-            density = self._density(events, progress)
-            density.flags.writeable = False
-        with _remembering:
-            _remembered[key] = density
-            _remembered.move_to_end(key)
-            excess = sum(each.nbytes for each in _remembered.values()) - REMEMBERED_BYTES
-            while excess > 0:
-                excess -= _remembered.popitem(last=False)[1].nbytes
-        return density
+        k = self._k(len(events))
+        return _remembered.get(digest.digest(), lambda: self._density(events, k, progress))
+
+
+def _is_counting_noise(departures: Float64, density: Array) -> bool:
+    """Whether log densities vary as counts do, by 1 / k or less, and so shrink as counts do.
+
+    In a population of about k events they jump, as the k-th neighbour falls inside it or beyond.
+    """
+    variances = FEW_NEIGHBORS * np.mean(departures**2, axis=0)
+    weighted = variances * density
+    return bool(weighted[variances > JUMP_VARIANCE].sum() <= MOST_FROM_JUMPS * weighted.sum())
+
+
+def _positive(densities: Array) -> Float32:
+    return np.maximum(densities, np.finfo(np.float32).tiny).astype(np.float32)
 
 
 def thinned(events: Array, most: int | None, seed: int) -> Array:

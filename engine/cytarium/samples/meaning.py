@@ -1,12 +1,12 @@
 """What an axis of the map means, in terms of cells and markers."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from cytarium.arrays import Array, Float64, Integers
 from cytarium.io.wording import listed
+from cytarium.samples.remembering import while_map_lives
 from cytarium.samples.sample_map import SampleMap
 
 NOTABLE_MOVE = 0.1  # in standard deviations
@@ -69,7 +69,7 @@ def sentence(result: SampleMap, coordinate: int, meaning: AxisMeaning) -> str:
     return f"From low to high {name}, {told}; in all, {moved:.0%} of the cells change place."
 
 
-@lru_cache(maxsize=2)
+@while_map_lives
 def telling_pair(result: SampleMap) -> tuple[int, int]:
     """The marker that moves most along θ₁, and the other one that moves most along θ₂."""
     first = int(axis_meaning(result, 0).ranking[0])

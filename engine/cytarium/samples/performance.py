@@ -1,12 +1,12 @@
 """How well the samples come back from their first few coordinates."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from cytarium.arrays import Float64, Integers
 from cytarium.samples.decomposition import normalised_exp
+from cytarium.samples.remembering import while_map_lives
 from cytarium.samples.sample_map import SampleMap
 
 MOST_COORDINATES = 12
@@ -21,7 +21,7 @@ class Performance:
     errors: Float64
 
 
-@lru_cache(maxsize=2)
+@while_map_lives
 def performance(result: SampleMap) -> Performance:
     """Of every sample, or of evenly spaced ones where all would take many seconds."""
     total, decomposition = len(result.samples), result.decomposition

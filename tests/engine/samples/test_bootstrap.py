@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cytarium.samples import grid
 from cytarium.samples.bootstrap import bootstrap
 from cytarium.samples.placement import place
 from made_cohorts import fitted, measured, shifted
@@ -30,3 +31,32 @@ def test_axes_of_equal_eigenvalues_are_unstable():
 
     assert stability(1)[:2].max() < 0.97
     assert stability(2)[:2].min() > 0.99
+
+
+def counting_events(monkeypatch):
+    sizes, real = [], grid.knn_density
+    monkeypatch.setattr(
+        grid, "knn_density", lambda cells, *a, **k: sizes.append(len(cells)) or real(cells, *a, **k)
+    )
+    return sizes
+
+
+def test_large_samples_are_redrawn_in_part_and_scatter_as_true_repeats(monkeypatch):
+    cohort = shifted(np.linspace(0, 1.5, 5), 20_000, markers=1)
+    result = fitted(cohort)
+    repeats = place(result, measured(shifted([0.75] * 150, 20_000, markers=1, seed=5))).theta
+    sizes = counting_events(monkeypatch)
+    drawn = bootstrap(result, measured(cohort), 150, 0)
+    assert set(sizes) == {2_500}
+    scatter = np.sqrt(np.diag(drawn.covariances[2])[:2])
+    assert scatter == pytest.approx(repeats[:, :2].std(axis=0), rel=0.2)
+
+
+def test_a_population_of_about_k_events_is_redrawn_in_full(monkeypatch):
+    (events,) = shifted([0], 20_000)
+    events[:400] = 6 + 0.3 * events[:400]
+    sizes = counting_events(monkeypatch)
+    grid.Grid(np.tile(np.linspace(-3, 7, 30), (2, 1))).resample(
+        events, 20, np.random.default_rng(0)
+    )
+    assert sizes.count(20_000) == 20

@@ -1,7 +1,6 @@
 """The figures, tables and files of a sample map, and the pages that show them."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any
 
 from cytarium.io.sheet import Sheet
@@ -18,13 +17,14 @@ from cytarium.report.outputs.deef_style import (
     coordinate_choices,
     sample_choices,
 )
+from cytarium.samples.remembering import while_map_lives
 from cytarium.samples.sample_map import SampleMap
 
 MAP = ("deef",)
 MAP_AND_SHEET = ("deef", "sheet")
 
 
-@lru_cache(maxsize=4)
+@while_map_lives
 def _all_choices(result: SampleMap, sheet: Sheet) -> Mapping[str, Choices]:
     """Remembered, since they are asked for at every frame."""
     return (
@@ -149,7 +149,13 @@ OUTPUTS: tuple[Output, ...] = (
         Plane,
         main=True,
     ),
-    _output("placed", "θ of the new samples", ("placement", "sheet"), maps.placed_table, main=True),
+    _output(
+        "placed",
+        "θ of the new samples",
+        ("deef", "placement", "sheet"),
+        maps.placed_table,
+        main=True,
+    ),
     _output(
         "f_embedding",
         "F on the cells",

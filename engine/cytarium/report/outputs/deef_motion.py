@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -30,6 +29,7 @@ from cytarium.report.outputs.deef_style import (
     sample_table,
 )
 from cytarium.samples.meaning import axis_meaning, measured_medians, rebuilt_medians
+from cytarium.samples.remembering import while_map_lives
 from cytarium.samples.sample_map import SampleMap
 from cytarium.samples.series import Series, course, evident_order, frame_count, interpolated, text
 
@@ -230,7 +230,7 @@ def _frames(
     return frame_count(len(track.theta)), frame_at
 
 
-@lru_cache(maxsize=2)
+@while_map_lives
 def _track(
     result: SampleMap, sheet: Sheet, column: str, row: int, markers: tuple[int, ...], k: int
 ) -> _Track:
