@@ -2,6 +2,8 @@
 
 Needs `pip install flowsom`, which is GPL and so no dependency of Cytarium. Both programs get the
 same scaled events in memory. flowsom runs only its estimator, without its spanning tree.
+Cytarium's linkage and its rule for K were chosen with the three real sets in view, so those are no
+independent test. The simulated sets are other draws than the ones used then.
 """
 
 import numpy as np

@@ -107,7 +107,7 @@ def comparison_figure(comparison: Comparison, options: Parameters) -> Figure:
     rows, pick = -np.arange(len(table)), Pick("shown_method", methods)
     layers: list[Layer] = []
     for place, score in enumerate(SCORES):
-        y, means = rows + 0.22 * (1 - place), table[score].to_numpy()
+        y, means = rows + 0.13 * (1 - place), table[score].to_numpy()
         whiskers = _whiskers(y, means, table[f"{score} sd"].to_numpy(), place)
         layers.append(replace(whiskers, x=whiskers.y, y=whiskers.x))
         layers.append(Points(means, y, place, size=7, name=score, pick=pick))
