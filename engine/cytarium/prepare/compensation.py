@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
+from numba import njit
 from pydantic import Field
 
-from cytarium.arrays import Array, Float32
+from cytarium.arrays import Float32, Float64
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.cohort import Cohort, Sample
 from cytarium.io.wording import counted, listed
@@ -29,6 +30,7 @@ Source = tuple[str, Spillover | None]
 """A channel, and the matrix to compensate it with."""
 
 _BLOCK = 8_192  # events read at a time: they stay in the processor's cache
+_TILE = 136  # events mixed at a time; not a power of two, whose rows would share cache lines
 
 
 class CompensationParameters(Parameters):
@@ -177,37 +179,51 @@ def read_sources(
     cohort: Cohort, sample: int, sources: Iterable[Source], rows: slice = slice(None)
 ) -> dict[Source, Float32]:
     """Each source's values, from one pass over the channels that contribute to them."""
-    plain: list[Source] = []
-    dyes_by_matrix: dict[Spillover, list[str]] = {}
-    for channel, matrix in dict.fromkeys(sources):
-        if matrix and channel in matrix.dyes:
-            dyes_by_matrix.setdefault(matrix, []).append(channel)
-        else:
-            plain.append((channel, matrix))
-    places = {channel: place for place, channel in enumerate(dict.fromkeys(c for c, _ in plain))}
-    mixes = []
-    for matrix, dyes in dyes_by_matrix.items():
-        weights = unmixing(matrix)[:, [matrix.dyes.index(dye) for dye in dyes]]
-        used = np.flatnonzero(weights.any(axis=1))
-        inputs = [places.setdefault(matrix.channels[i], len(places)) for i in used]
-        mixes.append((inputs, weights[used].T.copy()))
-    order = plain + [(dye, matrix) for matrix, dyes in dyes_by_matrix.items() for dye in dyes]
-    if not order:
+    shares = {source: _shares(*source) for source in sources}
+    if not shares:
         return {}
-
+    inputs = list(dict.fromkeys(channel for own in shares.values() for channel in own))
+    weights = np.array([[own.get(channel, 0.0) for channel in inputs] for own in shares.values()])
     wanted = range(cohort.samples[sample].event_count)[rows]
-    columns = np.empty((len(order), len(wanted)), np.float32)
-    copied = [places[channel] for channel, _ in plain]
+    columns = np.empty((len(shares), len(wanted)), np.float32)
     for start in range(0, max(len(wanted), 1), _BLOCK):
         part = wanted[start : start + _BLOCK]
-        block = cohort.read(sample, list(places), slice(part.start, part.stop, part.step)).T
-        with np.errstate(invalid="ignore", over="ignore"):
-            parts: list[Array] = [
-                block[copied],
-                *(weights @ block[inputs] for inputs, weights in mixes),
-            ]
-            np.concatenate(parts, out=columns[:, start : start + _BLOCK], casting="same_kind")
-    return dict(zip(order, columns, strict=True))
+        block = cohort.read(sample, inputs, slice(part.start, part.stop, part.step))
+        _mix(np.ascontiguousarray(block), weights, columns, start)
+    return dict(zip(shares, columns, strict=True))
+
+
+def _shares(channel: str, matrix: Spillover | None) -> dict[str, float]:
+    """The weight of each measured channel in the compensated `channel`."""
+    if matrix is None or channel not in matrix.dyes:
+        return {channel: 1.0}
+    weights = unmixing(matrix)[:, matrix.dyes.index(channel)].tolist()
+    return {name: weight for name, weight in zip(matrix.channels, weights, strict=True) if weight}
+
+
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+def _mix(block: Float32, weights: Float64, columns: Float32, offset: int) -> None:
+    """columns[:, offset:] = weights @ block.T, summed in double precision.
+
+    A zero weight is skipped, so a missing value spoils only what depends on it. BLAS would not do
+    that, and its threads would fight with those that work on other samples.
+    """
+    tile, total = np.empty((block.shape[1], _TILE)), np.empty(_TILE)
+    for start in range(0, len(block), _TILE):
+        size = min(_TILE, len(block) - start)
+        for event in range(size):
+            for channel in range(block.shape[1]):
+                tile[channel, event] = block[start + event, channel]
+        for row in range(len(weights)):
+            total[:] = 0
+            for channel in range(block.shape[1]):
+                weight, values = weights[row, channel], tile[channel]
+                if weight != 0:
+                    for event in range(size):
+                        total[event] += weight * values[event]
+            target = columns[row, offset + start :]
+            for event in range(size):
+                target[event] = total[event]
 
 
 def _usable_own_matrix(sample: Sample) -> Spillover | None:

@@ -26,7 +26,7 @@ class Gating(Parameters):
     gate_matrices: Annotated[tuple[Spillover, ...], Tag.STRUCTURED] = Field(
         (), title="Gates' matrices", description="The compensation that came with imported gates."
     )
-    import_notes: Annotated[tuple[str, ...], Tag.STRUCTURED] = Field(
+    import_notes: Annotated[tuple[str, ...], Tag.STRUCTURED, Tag.DATA_SPECIFIC] = Field(
         (), title="Import notes", description="What could not be carried over from the gate file."
     )
 
