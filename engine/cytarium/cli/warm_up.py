@@ -40,6 +40,7 @@ def compile_kernels() -> None:
     gating = Gating().added("Polygon", None, polygon).added("Ellipse", None, ellipse)
     events.set("populations", gates=gating.gates)
     events.update(["statistics", "embedding", "spade"])
+    events.table("gating")
 
     points = random.random((MOST_POINTS_SEARCHED_EXACTLY + 1, 2), np.float32)
     nearest_neighbours(points, 2)
