@@ -6,15 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from cytarium.api.inputs import as_paths, project_of
 from cytarium.dask_executor import connected
 from cytarium.errors import CytariumError
+from cytarium.io.sheet import Sheet
 from cytarium.parallel import samples_on
 from cytarium.progress import SILENT, Progress
 from cytarium.report.catalogue import make, output_named, outputs_for
-from cytarium.report.export import export, refuse_data_file
+from cytarium.report.export import check_ending, export, refuse_data_file
 from cytarium.report.figure import Figure
 from cytarium.report.handover import HANDOVERS
 from cytarium.report.numbers import numbers_of
@@ -22,7 +24,7 @@ from cytarium.report.results_folder import write_results
 from cytarium.workflow.examples import example_named, example_project
 from cytarium.workflow.opening import configured, with_more_files
 from cytarium.workflow.project import Project
-from cytarium.workflow.project_file import Saved, load_project, save_project
+from cytarium.workflow.project_file import SUFFIX, Saved, load_project, save_project
 from cytarium.workflow.recipe import read_recipe
 from cytarium.workflow.runner import Runner
 from cytarium.workflow.step import Kind
@@ -58,7 +60,7 @@ class Analysis:
     @classmethod
     def open(cls, path: PathName, *, progress: Progress = SILENT) -> Self:
         """Open a `.cytarium` file with its results."""
-        saved = load_project(Path(path), progress)
+        saved = load_project(_path(path), progress)
         analysis = cls(saved.project, progress=progress)
         analysis._saved = saved
         return analysis
@@ -86,16 +88,28 @@ class Analysis:
         self.project = self.project.changed(step, **parameters)
 
     def configure(self, steps: Sequence[str], options: Mapping[str, Any]) -> None:
-        """Set each option, named as the command line's flags, in these steps and their inputs."""
-        self.project = configured(self.project, steps, options, self._runner, self.progress)
+        """Set each option, named as the command line's flags, in these steps and their inputs.
+
+        `samples` may be a DataFrame as well as a file.
+        """
+        fields = dict(options)
+        if isinstance(fields.get("samples"), pd.DataFrame):
+            fields |= Sheet.from_frame(fields.pop("samples")).model_dump()
+        project = configured(self.project, steps, fields, self._runner, self.progress)
+        readable = "sample_list" in project.steps and not any(f.missing for f in project.files)
+        if readable and project.settings["sheet"] != Sheet():
+            # It refuses another data set's sheet, and its notes list what does not match.
+            self._runner.result(project, "sample_list", self.progress)
+        self.project = project
 
     def display(self, options: Mapping[str, Any]) -> None:
         """Set figure options for all figures from here on."""
-        self.project = self.project.with_display(options)
+        plain = {name: np.asarray(value).tolist() for name, value in options.items()}
+        self.project = self.project.with_display(plain)
 
     def apply(self, recipe: PathName) -> Sequence[str]:
         """Take the settings of a recipe or project, and return the steps that it runs."""
-        read = read_recipe(Path(recipe), self.progress)
+        read = read_recipe(_path(recipe), self.progress)
         self.project = read.applied_to(self.project)
         return read.steps
 
@@ -106,10 +120,16 @@ class Analysis:
         return self._runner.result(self.project, step, self.progress)
 
     def update(self, steps: Sequence[str], progress: Progress | None = None) -> None:
+        """Bring these steps up to date. If one fails, the results before it are kept."""
+        progress = progress or self.progress
+        self.project = self._runner.run(self.project, [], progress)
+        pending = self.project.pending(steps)
         with ExitStack() as stack:
-            if self.scheduler is not None and self.project.pending(steps):
+            if self.scheduler is not None and pending:
                 stack.enter_context(samples_on(stack.enter_context(connected(self.scheduler))))
-            self.project = self._runner.run(self.project, steps, progress or self.progress)
+            for done, step in enumerate(pending):
+                part = progress.part(done / len(pending), (done + 1) / len(pending))
+                self.project = self._runner.run(self.project, [step.name], part)
 
     def notes(self) -> list[str]:
         """What the steps so far have decided or found doubtful."""
@@ -125,23 +145,27 @@ class Analysis:
 
     def export(self, name: str, path: PathName, /, **options: Any) -> None:
         """Write one of `outputs`, in the format that the path's ending names."""
-        refuse_data_file(self.project, Path(path))
-        if name in HANDOVERS:
-            HANDOVERS[name].write(self.project, self._runner, Path(path), self.progress)
+        path = _path(path)
+        refuse_data_file(self.project, path)
+        if handover := HANDOVERS.get(name):
+            check_ending(path, handover.title, [handover.suffix])
+            if name in ("script", "pack"):
+                self._check_on_disk()
+            handover.write(self.project, self._runner, path, self.progress)
         else:
             output = output_named(self.project.kind, name)
-            export(output, self._make(name, options), Path(path), self.progress)
+            export(output, self._make(name, options), path, self.progress)
 
     def write(self, folder: PathName, progress: Progress | None = None) -> list[Path]:
         """Write the project, the main tables and figures, and the report, as the commands do."""
         self._check_on_disk()
         self.update(self.project.with_followers(self.project.finished_steps()))
-        return write_results(self.project, self._runner, Path(folder), progress or self.progress)
+        return write_results(self.project, self._runner, _path(folder), progress or self.progress)
 
     def save(self, path: PathName) -> None:
         self._check_on_disk()
-        refuse_data_file(self.project, Path(path))
-        self._saved = save_project(self.project, Path(path), self.progress, over=self._saved)
+        check_ending(_path(path), "A project", [SUFFIX])
+        self._saved = save_project(self.project, _path(path), self.progress, over=self._saved)
 
     def _make(self, name: str, options: Mapping[str, Any]) -> Any:
         output = output_named(self.project.kind, name)
@@ -151,6 +175,10 @@ class Analysis:
     def _check_on_disk(self) -> None:
         if self._runner.readers:
             raise CytariumError(
-                "A project refers to data files, and this data is in memory.",
+                "Projects, scripts and packs refer to data files, and this data is in memory.",
                 "Write the data to files and open those, or use `table` and `export`.",
             )
+
+
+def _path(name: PathName) -> Path:
+    return Path(name).expanduser()

@@ -4,39 +4,90 @@ from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from cytarium.io.h5ad import expression_from_anndata
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cytarium.errors import CytariumError, ParameterError
+from cytarium.io.discover import discover
+from cytarium.io.expression import Expression, MatrixParameters
+from cytarium.io.h5ad import ORIGIN_KEY, expression_from_anndata
 from cytarium.io.input_file import InputFile
-from cytarium.io.memory import cohort_from_memory
+from cytarium.io.matrix_files import merge
+from cytarium.io.memory import cohort_from_memory, named_parts
 from cytarium.workflow.data_files import DataFile
 from cytarium.workflow.opening import new_project
 from cytarium.workflow.project import Project
 from cytarium.workflow.runner import Readers
 from cytarium.workflow.step import Kind
 
-# No cytometer has this many channels, and hardly a gene panel so few genes.
+# No cytometer has this many channels.
 MOST_CHANNELS = 200
 
 
 def as_paths(inputs: Any) -> list[Path] | None:
-    items = inputs if isinstance(inputs, list | tuple) else [inputs]
-    return [Path(item) for item in items] if _all_paths(items) else None
+    """The paths, alone or in a list or mapping. None for data in memory."""
+    items = named_parts(inputs).values()
+    if all(isinstance(item, str | PathLike) for item in items):
+        return [Path(item).expanduser() for item in items]
+    return None
 
 
 def project_of(inputs: Any, kind: Kind | None) -> tuple[Project, Readers]:
     """The project, and for data in memory what stands in for its reading step."""
-    if (paths := as_paths(inputs)) is not None:
+    if kind not in (None, *get_args(Kind)):
+        raise ParameterError("kind", f"There is no kind {kind!r}.", 'Give "events" or "cells".')
+    if kind == "theory":
+        return Project.empty(kind), {}
+    paths = as_paths(inputs)
+    if paths is None:
+        return _in_memory(inputs, kind)
+    if not isinstance(inputs, Mapping):
         return new_project(paths, kind), {}
-    if isinstance(inputs, Mapping) and _all_paths(inputs.values()):
-        files = (DataFile.of(InputFile(name, Path(path))) for name, path in inputs.items())
-        return replace(Project.empty(kind or "events"), files=tuple(files)), {}
-    if kind is None:
-        kind = "cells" if getattr(inputs, "n_vars", 0) > MOST_CHANNELS else "events"
+    found = discover(paths, kind)
+    files = tuple(DataFile.of(file) for file in map(InputFile, map(str, inputs), paths))
+    return replace(Project.empty(found.kind), files=files, simulated=found.simulated), {}
+
+
+def _in_memory(inputs: Any, kind: Kind | None) -> tuple[Project, Readers]:
+    parts = named_parts(inputs)
+    for part in parts.values():
+        if not hasattr(part, "var_names") and (
+            kind == "cells" or not isinstance(part, pd.DataFrame)
+        ):
+            raise CytariumError(
+                f"A {type(part).__name__} is not taken as this data.",
+                "Pass a path, an AnnData or a DataFrame of cytometry events, or a list of one of "
+                "these. anndata.AnnData(x) wraps a matrix of cells × genes.",
+            )
+    matrices = [part for part in parts.values() if hasattr(part, "var_names")]
+    kind = kind or (
+        "cells" if len(matrices) == len(parts) and _holds_genes(matrices[0]) else "events"
+    )
+    project = replace(Project.empty(kind), simulated=any(ORIGIN_KEY in m.uns for m in matrices))
+
+    def matrix(how: MatrixParameters) -> Expression:
+        return merge({name: expression_from_anndata(a, how, name) for name, a in parts.items()})
+
     if kind == "cells":
-        return Project.empty(kind), {"matrix": lambda how: expression_from_anndata(inputs, how)}
-    return Project.empty(kind), {"cohort": lambda _: cohort_from_memory(inputs)}
+        return project, {"matrix": matrix}
+    return project, {"cohort": lambda _: cohort_from_memory(inputs)}
 
 
-def _all_paths(items: Any) -> bool:
-    return all(isinstance(item, str | PathLike) for item in items)
+def _holds_genes(adata: Any) -> bool:
+    if adata.n_vars > MOST_CHANNELS or adata.X is None:
+        return True
+    values = adata.X[:1000]
+    if sparse.issparse(values):
+        return True
+    mostly_zero = 2 * np.count_nonzero(values) < values.size
+    if "keywords" not in adata.uns and mostly_zero and np.array_equal(values, np.rint(values)):
+        raise ParameterError(
+            "kind",
+            f"These {adata.n_vars} variables hold counts with many zeros, as both a small gene "
+            "panel and mass cytometry do.",
+            'Give kind="cells" for genes, which are then normalised, or kind="events".',
+        )
+    return False

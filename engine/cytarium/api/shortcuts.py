@@ -28,10 +28,8 @@ def deef(
     `cytarium deef`, with underscores. The result has `theta` (samples × coordinates),
     `eigenvalues`, `samples`, `f`, `c` and `reconstruct`.
     """
-    if markers is not None:
-        options["markers"] = (markers,) if isinstance(markers, str) else tuple(markers)
     analysis = Analysis(samples, kind=kind, scheduler=scheduler, progress=progress)
-    result: SampleMap = analysis.run("deef", **options)
+    result: SampleMap = analysis.run("deef", **_marker_option(markers), **options)
     return result
 
 
@@ -39,6 +37,8 @@ def cluster(
     adata: Any,
     k: int | None = None,
     *,
+    markers: Sequence[str] | None = None,
+    kind: Kind | None = None,
     seed: int = 0,
     progress: Progress = SILENT,
     **options: Any,
@@ -49,6 +49,13 @@ def cluster(
     data is cytometry events. `options` are the flags of `cytarium cluster`, with underscores.
     The result's `labels` number the clusters from 1 by size; a cell filtered out has 0.
     """
-    in_memory: Kind = "events" if "markers" in options else "cells"
-    analysis = Analysis(adata, kind=None if as_paths(adata) else in_memory, progress=progress)
-    return analysis.run("clusters", k=k, seed=seed, **options)
+    if kind is None and as_paths(adata) is None:
+        kind = "cells" if markers is None else "events"
+    analysis = Analysis(adata, kind=kind, progress=progress)
+    return analysis.run("clusters", k=k, seed=seed, **_marker_option(markers), **options)
+
+
+def _marker_option(markers: Sequence[str] | None) -> dict[str, Any]:
+    if markers is None:
+        return {}
+    return {"markers": (markers,) if isinstance(markers, str) else tuple(markers)}

@@ -12,10 +12,11 @@ from cytarium.cli.self_test import self_test
 from cytarium.cli.terminal import progress_bar, say
 from cytarium.cli.warm_up import warm_up
 from cytarium.errors import CytariumError, FileError, ParameterError
+from cytarium.io.faults import is_there
 from cytarium.parameters import Shape
 from cytarium.report.catalogue import outputs_for
 from cytarium.report.handover import HANDOVERS
-from cytarium.report.results_folder import check_free
+from cytarium.report.results_folder import check_free, left_over
 from cytarium.workflow.examples import DEMO, example_named
 from cytarium.workflow.project_file import is_project_file
 from cytarium.workflow.recipe import steps_run
@@ -99,12 +100,13 @@ def run(
     *inputs: Inputs,
     out: Out,
     also: Also = "",
+    kind: DataKind = None,
     scheduler: Scheduler = None,
     **flags: Any,
 ) -> None:
     """Apply a recipe or a project's settings to new data, or bring a project up to date."""
     if inputs:
-        analysis = _open(inputs, None)
+        analysis = _open(inputs, kind)
         steps = analysis.apply(project_or_recipe)
     elif is_project_file(project_or_recipe):
         analysis = Analysis.open(project_or_recipe)
@@ -148,7 +150,7 @@ def export(
         return
     if out is None:
         raise CytariumError("There is no file to write to.", "Name one with --out.")
-    if out.exists() and not out.is_dir():
+    if is_there(out := out.expanduser()) and not out.is_dir():
         raise FileError(out, "It exists already.", "Choose another name, or remove it.")
     fields = outputs[name].options.model_fields if name in outputs else {}
     values = {}
@@ -184,17 +186,16 @@ def _finish(
     flags: Mapping[str, Flag],
     scheduler: str | None = None,
 ) -> None:
-    analysis.scheduler = scheduler
+    analysis.scheduler, out = scheduler, out.expanduser()
     steps = analysis.project.with_followers(steps)
     check_free(out, analysis.project, steps)
     with progress_bar() as progress:
         analysis.progress = progress.part(0, 0)
         analysis.configure(steps, parsed(given, flags))
-        if "sample_list" in analysis.steps and analysis.project.pending(steps):
-            # Its notes list the rows of the sheet and the files that do not match.
-            analysis.run("sample_list")
         analysis.update(steps, progress.part(0, 0.8))
         written = analysis.write(out, progress.part(0.8, 1))
     for note in analysis.notes():
         say(f"Note: {note}")
     say(f"Wrote to {out}: {', '.join(path.name for path in written)}")
+    if earlier := left_over(out, written):
+        say(f"From earlier commands, and not in this project or report: {', '.join(earlier)}")

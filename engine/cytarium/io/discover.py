@@ -15,6 +15,7 @@ from cytarium.io.folder_listing import list_files
 from cytarium.io.h5ad import is_simulated_h5ad
 from cytarium.io.input_file import InputFile
 from cytarium.io.matrix_files import ARCHIVE_SUFFIXES, H5_SUFFIXES, matrix_sample_names
+from cytarium.io.sample_names import without_extension
 from cytarium.io.sheet_finding import describing_tables, evident_sheet
 from cytarium.io.table_kinds import table_kind
 from cytarium.io.table_layout import table_layout
@@ -28,7 +29,10 @@ DataKind = Literal["events", "cells"]
 
 @dataclass(frozen=True)
 class Found:
-    """`files` are in the order given, and within a folder in natural order."""
+    """`files` are in the order given, and within a folder in natural order.
+
+    If there is a `sheet`, the first note says so.
+    """
 
     kind: DataKind
     files: tuple[InputFile, ...]
@@ -79,6 +83,13 @@ def discover(paths: Sequence[str | Path], kind: DataKind | None = None) -> Found
         notes.append(f"Not read as data: {listed(passed)}.")
     simulated = any(_is_simulated(file.path) for file in files)
     return Found(kind, files, sheet.path if sheet else None, simulated, tuple(notes))
+
+
+def likely_sample_names(files: Sequence[InputFile], kind: str) -> list[str]:
+    """What the samples are called, unless the files turn out to hold several each."""
+    if kind == "cells":
+        return matrix_sample_names(files)
+    return [without_extension(file.name) for file in files]
 
 
 def _fcs_files(files: Sequence[InputFile]) -> list[InputFile]:

@@ -1,5 +1,6 @@
 """Turns what the system and other libraries raise about a file into our own error."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,11 @@ from cytarium.errors import CytariumError, FileError
 
 FORMATS = "FCS and LMD files, .h5ad files, 10x output, and CSV, TSV and Excel tables"
 COPY_AGAIN = "Copy or export it again from where it was made."
+
+
+def is_there(path: Path) -> bool:
+    """`Path.exists` raises in a folder that may not be entered, and for a name that is too long."""
+    return os.access(path, os.F_OK)
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from cytarium.arrays import Array
-from cytarium.errors import FileError
 from cytarium.io.fcs_layout import HEADER_BYTES, LARGEST_HEADER_OFFSET
 
 ORIGIN_KEYWORD = "CYTARIUM_ORIGIN"
@@ -47,15 +46,10 @@ def write_fcs(
     data = (start, last) if values.size else (0, 0)
     in_header = data if last <= LARGEST_HEADER_OFFSET else (0, 0)
     offsets = "".join(f"{offset:8d}" for offset in (HEADER_BYTES, start - 1, *in_header, 0, 0))
-    try:
-        with Path(path).open("wb") as file:
-            file.write(f"FCS3.1    {offsets}".encode() + _text(pairs, *data))
-            values.tofile(file)
-            file.write(b"00000000")  # the standard's mark for "no checksum"
-    except OSError as error:
-        raise FileError(
-            path, f"It cannot be written ({error.strerror}).", "Choose another folder."
-        ) from error
+    with Path(path).open("wb") as file:
+        file.write(f"FCS3.1    {offsets}".encode() + _text(pairs, *data))
+        file.write(values.ravel().data)  # `tofile` does not say why it failed
+        file.write(b"00000000")  # the standard's mark for "no checksum"
 
 
 def _describe(values: Array, names: Sequence[str], labels: Sequence[str]) -> dict[str, str]:

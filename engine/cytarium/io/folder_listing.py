@@ -12,6 +12,7 @@ from cytarium.errors import FileError
 from cytarium.io import limits
 from cytarium.io.channels import unique_names
 from cytarium.io.column_types import natural_key
+from cytarium.io.faults import is_there
 from cytarium.io.input_file import InputFile
 from cytarium.io.tenx_names import find_triples, sample_of
 
@@ -33,9 +34,11 @@ class Listing:
 def list_files(paths: Sequence[str | Path]) -> Listing:
     roots = [Path(os.path.normpath(Path(path).expanduser().absolute())) for path in paths]
     for root in roots:
-        if not root.exists():
+        if not is_there(root):
             raise FileError(
-                root, "There is no such file or folder.", "Check the name and the drive."
+                root,
+                "There is no such file or folder.",
+                "Check the name, the drive and your access.",
             )
     several = sum(root.is_dir() for root in set(roots)) > 1
     found: dict[Path, int] = {}  # the number of parts in each file's name
@@ -92,10 +95,10 @@ def _with_companions(path: Path) -> Iterator[Path]:
 def _names(entries: list[tuple[Path, int]]) -> list[str]:
     """Names take in one more folder each for as long as two are the same."""
     depths = [depth for _, depth in entries]
+    # Old archives unpack on Linux to names that are not UTF-8, which no export could hold.
+    parts = [Path(os.fsencode(path).decode(errors="replace")).parts for path, _ in entries]
     while True:
-        names = [
-            "/".join(path.parts[-depth:]) for (path, _), depth in zip(entries, depths, strict=True)
-        ]
+        names = ["/".join(each[-depth:]) for each, depth in zip(parts, depths, strict=True)]
         uses = Counter(names)
         growing = [
             place

@@ -20,14 +20,8 @@ _LABEL_COLUMNS = ("label", "marker", "pns", "$pns", "antigen")
 
 def cohort_from_memory(data: Any, sample_column: str | None = None) -> Cohort:
     """From an AnnData or DataFrame with a sample column, or a list or mapping of them."""
-    if isinstance(data, Mapping):
-        named = {str(name): part for name, part in data.items()}
-    elif isinstance(data, list | tuple):
-        named = {f"sample {number}": part for number, part in enumerate(data, 1)}
-    else:
-        named = {"sample 1": data}
     samples = []
-    for name, part in named.items():
+    for name, part in named_parts(data).items():
         if isinstance(part, pd.DataFrame):
             contents = _from_frame(part, sample_column)
         elif hasattr(part, "var_names"):
@@ -43,6 +37,14 @@ def cohort_from_memory(data: Any, sample_column: str | None = None) -> Cohort:
             found = [replace(found[0], name=name)]
         samples.append((name, found))
     return assemble(name_apart(samples))
+
+
+def named_parts(data: Any) -> dict[str, Any]:
+    """One object, or those of a list or mapping, by the name that each has as a sample."""
+    if isinstance(data, Mapping):
+        return {str(name): part for name, part in data.items()}
+    parts = data if isinstance(data, list | tuple) else [data]
+    return {f"sample {number}": part for number, part in enumerate(parts, 1)}
 
 
 def name_apart(groups: Sequence[tuple[str, Sequence[Sample]]]) -> list[Sample]:

@@ -1,9 +1,11 @@
 """Writes a figure, table or document to a file, in the format that its name asks for."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from cytarium.errors import FileError
+from cytarium.io.faults import is_there
 from cytarium.progress import SILENT, Progress
 from cytarium.report.figure import Figure
 from cytarium.report.numbers import numbers_of
@@ -19,11 +21,11 @@ TABLES = {".csv": "CSV", ".xlsx": "Excel"}
 def export(output: Output, value: Any, path: Path, progress: Progress = SILENT) -> None:
     """A figure saved as a table gives its numbers."""
     suffix = path.suffix.lower()
-    formats = PICTURES | TABLES if isinstance(value, Figure) else TABLES
-    if not isinstance(value, Document) and suffix not in formats:
-        remedy = f"End its name with one of: {', '.join(formats)}."
-        raise FileError(path, f"{output.title} cannot be saved in this format.", remedy)
-    if output.suffix == "" and path.is_dir():
+    if output.suffix is None:
+        check_ending(path, output.title, PICTURES | TABLES if isinstance(value, Figure) else TABLES)
+    elif output.suffix:
+        check_ending(path, output.title, [output.suffix])
+    elif is_there(path) and path.is_dir():
         if any(path.iterdir()):
             raise FileError(path, "This folder holds files already.", "Choose a new or empty one.")
         path.rmdir()
@@ -45,6 +47,13 @@ def picture(output: Output, figure: Figure, format: str, dpi: int = 200) -> byte
     return render(figure, format, output.title, dpi)
 
 
+def check_ending(path: Path, title: str, endings: Collection[str]) -> None:
+    """Only the last part of an ending such as .recipe.json counts."""
+    if path.suffix.lower() not in {Path(f"name{ending}").suffix for ending in endings}:
+        remedy = f"End its name with {' or '.join(endings)}."
+        raise FileError(path, f"{title} cannot be saved in this format.", remedy)
+
+
 def refuse_data_file(project: Project, path: Path) -> None:
-    if path.exists() and any(not f.missing and path.samefile(f.path) for f in project.files):
+    if is_there(path) and any(not f.missing and path.samefile(f.path) for f in project.files):
         raise FileError(path, "It is one of the project's data files.", "Choose another name.")

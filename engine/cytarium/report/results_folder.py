@@ -1,11 +1,13 @@
 """The folder that a command fills. It replaces its own earlier results and nothing else."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from cytarium.errors import CytariumError, FileError
+from cytarium.io.faults import is_there
+from cytarium.io.folder_listing import RESULTS_RECORD
 from cytarium.progress import SILENT, Progress
 from cytarium.report.catalogue import outputs_for
 from cytarium.report.export import export
@@ -17,16 +19,16 @@ from cytarium.workflow.graph import lineage
 from cytarium.workflow.project import Project
 from cytarium.workflow.project_file import reading, save_project
 from cytarium.workflow.runner import Runner
-from cytarium.workflow.writing import replacing, write_text
+from cytarium.workflow.writing import check_writable, replacing, write_text
 
-MANIFEST = ".cytarium-results.json"
 PROJECT = "analysis.cytarium"
 REPORT = "report.html"
 
 
 def check_free(folder: Path, project: Project, steps: Iterable[str]) -> None:
     """Refuse before a long run, if writing its results would be refused after it."""
-    if folder.exists() and not folder.is_dir():
+    check_writable(folder)
+    if is_there(folder) and not folder.is_dir():
         raise FileError(folder, "It is a file, not a folder.", "Choose a folder for the results.")
     stored = {name for name, step in project.steps.items() if step.stored}
     missing = stored - {step.name for step in lineage(project.kind, steps)}
@@ -34,12 +36,11 @@ def check_free(folder: Path, project: Project, steps: Iterable[str]) -> None:
     names = [PROJECT, REPORT]
     for output in outputs_for(project.kind).values():
         if output.main and missing.isdisjoint(output.required):
-            suffixes = (".csv", ".png") if output.suffix is None else (output.suffix,)
-            names += [output.name + suffix for suffix in suffixes]
+            names += _file_names(output)
     written = _manifest(folder)
     for name in names:
         path = folder / name
-        if path.exists() and (path.is_dir() or written.get(name) != content_hash(path)):
+        if is_there(path) and (path.is_dir() or written.get(name) != content_hash(path)):
             cause = "was changed after Cytarium wrote it" if name in written else "is not a result"
             raise FileError(
                 path,
@@ -59,10 +60,12 @@ def write_results(
     def record(name: str) -> None:
         paths.append(folder / name)
         manifest[name] = content_hash(folder / name)
-        write_text(folder / MANIFEST, json.dumps(manifest, indent=1))
+        write_text(folder / RESULTS_RECORD, json.dumps(manifest, indent=1))
 
     project = save_project(project, folder / PROJECT, progress.part(0, 0.1)).project
     record(PROJECT)
+    for path in _superseded(folder, project, manifest):
+        path.unlink()
     shown: list[tuple[Output, Any]] = []
     for output, value in main_values(project, runner, progress.part(0.1, 0.95)):
         if isinstance(value, Figure):
@@ -83,9 +86,32 @@ def write_results(
     return paths
 
 
+def left_over(folder: Path, written: Sequence[Path]) -> list[str]:
+    """The results of earlier commands that still lie beside those just written."""
+    paths = (folder / name for name in _manifest(folder))
+    return [path.name for path in paths if path.exists() and path not in written]
+
+
+def _superseded(folder: Path, project: Project, manifest: dict[str, str]) -> Iterator[Path]:
+    """Our unchanged files that came from steps which this project has run anew.
+
+    An old tree or test would otherwise pass for part of the new map.
+    """
+    for output in outputs_for(project.kind).values():
+        if any(project.runs_of(step.name) for step in lineage(project.kind, output.required)):
+            for name in manifest.keys() & _file_names(output):
+                if (folder / name).is_file() and content_hash(folder / name) == manifest[name]:
+                    yield folder / name
+
+
+def _file_names(output: Output) -> list[str]:
+    suffixes = (".csv", ".png") if output.suffix is None else (output.suffix,)
+    return [output.name + suffix for suffix in suffixes]
+
+
 def _manifest(folder: Path) -> dict[str, str]:
-    path = folder / MANIFEST
-    if not path.exists():
+    path = folder / RESULTS_RECORD
+    if not is_there(path):
         return {}
     with reading(path, "list of results"):
         return dict(json.loads(path.read_bytes()))

@@ -1,5 +1,6 @@
 """Tables as CSV and Excel files in which text never becomes a formula."""
 
+import io
 import re
 from pathlib import Path
 from typing import Any
@@ -39,13 +40,16 @@ def write_excel(table: pd.DataFrame, path: Path) -> None:
             "for Excel.",
             "Save it as CSV.",
         )
-    with path.open("wb") as file, pd.ExcelWriter(file, engine="xlsxwriter") as writer:
+    # In memory, since XlsxWriter does not close its archive when the disk is full.
+    workbook = io.BytesIO()
+    with pd.ExcelWriter(workbook, engine="xlsxwriter") as writer:
         sheet = writer.book.add_worksheet("Table")
         # Left to itself, XlsxWriter turns some text into formulas and links.
         sheet.add_write_handler(str, _write_as_text)
         _with_index_as_column(table).to_excel(
             writer, sheet_name="Table", index=False, freeze_panes=(1, 0)
         )
+    path.write_bytes(workbook.getbuffer())
 
 
 def _write_as_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:

@@ -2,11 +2,14 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import eq
 from pathlib import Path
 
 from cytarium.errors import FileError
+from cytarium.io.faults import is_there
 from cytarium.io.input_file import InputFile
 from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
@@ -37,7 +40,7 @@ class DataFile:
 
     @property
     def missing(self) -> bool:
-        return not self.path.is_file()
+        return not (is_there(self.path) and self.path.is_file())
 
     def same_as(self, other: "DataFile") -> bool:
         if (self.name, self.placed) != (other.name, other.placed):
@@ -73,27 +76,39 @@ def refreshed(
 def relinked(
     files: Sequence[DataFile], folder: Path, progress: Progress = SILENT
 ) -> tuple[DataFile, ...]:
-    """Point missing files at files with the same content in or below `folder`."""
+    """Point missing files at files with the same content in or below `folder`.
+
+    Of several copies, the one whose path ends most like the old one is taken.
+    """
     lost = [file for file in files if file.missing]
     if not lost:
         return tuple(files)
     sizes = {file.size for file in lost}
-    found: dict[str, Path] = {}
+    found: dict[str, list[Path]] = defaultdict(list)
     searched = 0
     for parent, _, names in os.walk(folder):
         for path in (Path(parent, name) for name in names):
             if os.access(path, os.R_OK) and path.is_file() and path.stat().st_size in sizes:
-                found[content_hash(path, progress)] = path.absolute()
+                found[content_hash(path, progress)].append(path.absolute())
         searched += len(names) + 1
         progress(0, "Looking for moved data files")
-        if searched > MOST_ENTRIES_SEARCHED or all(file.sha256 in found for file in lost):
+        if searched > MOST_ENTRIES_SEARCHED or all(
+            any(path.as_posix().endswith(f"/{file.name}") for path in found.get(file.sha256, ()))
+            for file in lost
+        ):
             break
-    moved = {file: found[file.sha256] for file in lost if file.sha256 in found}
+    moved = {file: _most_alike(file, found[file.sha256]) for file in lost if file.sha256 in found}
     return tuple(
         replace(file, path=moved[file], modified=moved[file].stat().st_mtime_ns)
         if file in moved
         else file
         for file in files
+    )
+
+
+def _most_alike(file: DataFile, copies: Sequence[Path]) -> Path:
+    return max(
+        copies, key=lambda copy: list(map(eq, reversed(copy.parts), reversed(file.path.parts)))
     )
 
 

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from cytarium.errors import CytariumError, ParameterError
-from cytarium.io.discover import discover
+from cytarium.errors import CytariumError, FileError, ParameterError
+from cytarium.io.discover import discover, likely_sample_names
+from cytarium.io.input_file import InputFile
+from cytarium.io.sheet import Sheet, read_sheet
+from cytarium.io.sheet_editing import SheetGrid
+from cytarium.prepare.channel_scales import ScaleParameters
 from cytarium.progress import SILENT, Progress
 from cytarium.workflow.data_files import DataFile, refreshed, same_files
 from cytarium.workflow.graph import lineage
@@ -36,6 +40,7 @@ def new_project(paths: Sequence[Path], kind: Kind | None = None) -> Project:
 
 
 def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = False) -> Project:
+    """Names stay unique. The files' own sheet fills in the samples that have no row yet."""
     found = discover(paths)
     if found.kind != project.kind:
         raise CytariumError(
@@ -43,23 +48,38 @@ def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = F
             f"and the project holds {KIND_NAMES[project.kind]}.",
             "Open them as a new project.",
         )
-    present = [file for file in project.files if file.placed == placed]
-    paths_present = {file.path for file in present}
+    paths_present = {file.path for file in project.files if file.placed == placed}
     files = [DataFile.of(file, placed) for file in found.files]
     files = [file for file in files if file.path not in paths_present]
     # One prefix for all, so that files that belong together stay in one folder.
-    taken, prefix, attempt = {file.name for file in present}, "", 0
+    taken, prefix, attempt = {file.name for file in project.files}, "", 0
     while any(prefix + file.name in taken for file in files):
         attempt += 1
         prefix = files[0].path.parent.name + (f" {attempt}/" if attempt > 1 else "/")
-    renamed = (replace(file, name=prefix + file.name) for file in files)
-    ordered = sorted([*project.files, *renamed], key=lambda file: file.placed)
-    return replace(
+    renamed = [replace(file, name=prefix + file.name) for file in files]
+    notes = found.notes
+    if found.sheet is not None:
+        use = "is not read: the map keeps its own" if placed else "is added to the"
+        notes = (f"The new files' {found.sheet.name} {use} sample sheet.", *notes[1:])
+    larger = replace(
         project,
-        files=tuple(ordered),
+        files=tuple(sorted([*project.files, *renamed], key=lambda file: file.placed)),
         simulated=project.simulated or found.simulated,
-        notes=tuple(dict.fromkeys(project.notes + found.notes)),
+        notes=tuple(dict.fromkeys(project.notes + notes)),
     )
+    if project.kind == "events" and not placed and project.runs_of("deef"):
+        earlier = cast(ScaleParameters, project.settings["scales"]).estimated_from
+        larger = larger.changed("scales", estimated_from=earlier or tuple(f.name for f in present))
+    if found.sheet is None or placed:
+        return larger
+
+    def samples(files: Iterable[DataFile]) -> list[str]:
+        data = [InputFile(file.name, file.path) for file in files if not file.placed]
+        return likely_sample_names(data, project.kind)
+
+    grid = SheetGrid.of(cast(Sheet, project.settings["sheet"]), samples(larger.files))
+    theirs = SheetGrid.of(read_sheet(found.sheet), samples(files))
+    return larger.with_settings({"sheet": grid.filled_from(theirs, samples(renamed)).sheet()})
 
 
 def imported(
@@ -85,11 +105,19 @@ def _with_step_of(project: Project, step: Step, path: Path, progress: Progress) 
         raise CytariumError(
             f"{path} is a project of {KIND_NAMES[other.kind]}.", "Choose another file."
         )
-    names = [each.name for each in lineage(project.kind, [step.name]) if FILES not in each.inputs]
+    if other.settings[step.name] == step.parameters():
+        raise FileError(path, f"It has nothing under {step.title}.", "Choose another file.")
+    steps = [each for each in lineage(project.kind, [step.name]) if FILES not in each.inputs]
+    theirs = {each.name: other.settings[each.name] for each in steps}
     here = refreshed(project.origin(step.name).files, progress)
     if same_files(here, other.origin(step.name).files):
-        return project.with_settings({name: other.settings[name] for name in names})
-    return project.with_general_settings({name: other.settings[name] for name in names})
+        return project.with_settings(theirs)
+    project = project.with_general_settings(theirs)
+    general = other.without_data().settings
+    if own := [each.title for each in steps if general[each.name] != theirs[each.name]]:
+        note = f"{path.name} is of other files, so what it has for single samples is left out"
+        return replace(project, notes=(*project.notes, f"{note} of: {', '.join(own)}."))
+    return project
 
 
 def preset_name(title: str) -> str:
@@ -114,16 +142,17 @@ def configured(
             f"The option {name!r} does not apply to this analysis of {KIND_NAMES[project.kind]}.",
             "Leave it out, or check its spelling.",
         )
-    if "preset" in options:
+    if options.get("preset") is not None:
         project = _with_preset(project, steps, options["preset"])
     imports = {source.name: (step, source) for step in steps for source in step.imports}
-    files = {name: Path(options[name]) for name in imports if name in options}
+    given = (name for name in imports if options.get(name) is not None)
+    files = {name: Path(options[name]).expanduser() for name in given}
     # Projects go first, since they bring earlier steps' settings, which other options overrule.
     for name, path in files.items():
         if is_project_file(path):
             project = imported(project, *imports[name], path, runner, progress)
     for step in steps:
-        fields = (step.parameters.model_fields.keys() & options.keys()) - files.keys()
+        fields = (step.parameters.model_fields.keys() & options.keys()) - imports.keys()
         project = project.changed(step.name, **{name: options[name] for name in fields})
         for name, path in files.items():
             if imports[name][0] is step and not is_project_file(path):

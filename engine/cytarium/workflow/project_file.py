@@ -12,6 +12,7 @@ from typing import Any, BinaryIO, cast
 from filelock import FileLock
 
 from cytarium.errors import FileError, ParameterError
+from cytarium.io.faults import is_there
 from cytarium.progress import SILENT, Progress
 from cytarium.workflow.data_files import refreshed, relinked
 from cytarium.workflow.encoding import write_blob
@@ -53,7 +54,7 @@ def save_project(
     try:
         with replacing(path) as scratch:
             with scratch.open("wb") as file:
-                revision = write_archive(project, path.parent, file, progress.part(0.3, 1))
+                revision = write_archive(project, _folder(path), file, progress.part(0.3, 1))
             if over is not None and over.path.resolve() == path.resolve():
                 lock.acquire()
                 _check_unchanged(over)
@@ -83,10 +84,10 @@ def load_project(path: Path, progress: Progress = SILENT) -> Saved:
     with reading(path, "project"), zipfile.ZipFile(path) as archive:
         state = _read_state(archive, path)
         project = from_state(
-            state, path.parent, lambda name: archive.read(f"blobs/{name}"), progress.part(0, 0.5)
+            state, _folder(path), lambda name: archive.read(f"blobs/{name}"), progress.part(0, 0.5)
         )
         revision = state["revision"]
-    files = relinked(project.files, path.parent, progress.part(0.5, 0.6))
+    files = relinked(project.files, _folder(path), progress.part(0.5, 0.6))
     return Saved(replace(project, files=refreshed(files, progress.part(0.6, 1))), path, revision)
 
 
@@ -113,6 +114,11 @@ def reading(path: Path, what: str) -> Iterator[None]:
         detail = f"{error}".partition("\n")[0].rstrip(".")
         cause = f"It is damaged, or is not a Cytarium {what} ({detail:.200})."
         raise FileError(path, cause, "Copy it again from its source, or use a backup.") from error
+
+
+def _folder(path: Path) -> Path:
+    """Data paths start from where the project really is, not from a link to it."""
+    return (path.resolve() if is_there(path) and path.is_symlink() else path).parent
 
 
 def _read_state(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:

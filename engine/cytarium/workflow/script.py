@@ -42,7 +42,7 @@ def _inputs(project: Project) -> tuple[Any, Project]:
     if files and len({path.drive for path in files.values()}) == 1:
         common = Path(os.path.commonpath(list(files.values())))
         try:
-            opened = new_project([common])
+            opened = new_project([common], project.kind)
         except CytariumError:
             pass
         else:

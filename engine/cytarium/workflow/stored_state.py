@@ -69,9 +69,9 @@ def from_state(
     read_blob: Callable[[str], bytes],
     progress: Progress = SILENT,
 ) -> Project:
-    kind = state["kind"]
+    kind, real_folder = state["kind"], folder.resolve()
     known = [
-        replace(file, path=Path(os.path.normpath(folder / file.path)))
+        replace(file, path=Path(os.path.normpath(real_folder / file.path)))
         for file in TypeAdapter(list[DataFile]).validate_python(state["known_files"])
     ]
     runs = []
@@ -122,7 +122,9 @@ def parse_state(text: bytes, what: str, path: Path) -> dict[str, Any]:
 
 
 def dump_state(state: Mapping[str, Any]) -> str:
-    return json.dumps(state, indent=1, ensure_ascii=False) + "\n"
+    text = json.dumps(state, indent=1, ensure_ascii=False) + "\n"
+    # A path on Linux need not be UTF-8. Its stray bytes become escapes that JSON reads back.
+    return text.encode(errors="backslashreplace").decode()
 
 
 def dump_settings(settings: Mapping[str, Parameters]) -> dict[str, Any]:
@@ -140,6 +142,9 @@ def load_settings(
 
 
 def _relative(path: Path, folder: Path) -> str:
+    """A path that holds however the project is reached, since ".." does not undo a link."""
+    if not path.is_relative_to(folder):
+        path, folder = path.parent.resolve() / path.name, folder.resolve()
     # Windows has no relative path from one drive to another.
     same_drive = path.drive.lower() == folder.drive.lower()
     return (Path(os.path.relpath(path, folder)) if same_drive else path).as_posix()

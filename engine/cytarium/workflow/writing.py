@@ -11,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from cytarium.errors import FileError
+from cytarium.io.faults import is_there
 
 
 def home() -> Path:
@@ -24,8 +25,7 @@ def replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     scratch = target.with_name(f".partial-{secrets.token_hex(4)}{target.suffix}")
     try:
-        if target.exists() and not os.access(target, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        check_writable(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         if scratch.is_file():
@@ -37,10 +37,15 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise _not_written(path, error) from error
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        elif scratch.exists():
-            scratch.unlink()
+        if is_there(scratch):
+            (shutil.rmtree if scratch.is_dir() else os.unlink)(scratch)
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a file or folder that is read-only, or that would be made in a read-only folder."""
+    nearest = next(each for each in (path, *path.absolute().parents) if is_there(each))
+    if not os.access(nearest, os.W_OK):
+        raise _not_written(path, PermissionError(errno.EACCES, os.strerror(errno.EACCES)))
 
 
 def write_text(path: Path, text: str) -> None:
@@ -56,5 +61,5 @@ def _not_written(path: Path, error: OSError) -> FileError:
         remedy = "Choose another folder, or close that program."
     else:
         reason, remedy = error.strerror or str(error), "Choose another name or folder."
-    kept = " What was there before is unchanged." if path.exists() else ""
+    kept = " What was there before is unchanged." if is_there(path) else ""
     return FileError(path, f"It could not be written: {reason}.{kept}", remedy)

@@ -24,14 +24,27 @@ def test_cluster_leaves_its_input_alone_and_agrees_with_the_file(counts):
     np.testing.assert_array_equal(cytarium.cluster(counts, 3).labels, labels)
 
 
-def test_data_in_memory_cannot_be_saved_as_if_it_were_in_files(counts, tmp_path):
-    with pytest.raises(cytarium.CytariumError, match="in memory"):
-        cytarium.Analysis(anndata.read_h5ad(counts)).save(tmp_path / "a.cytarium")
+@pytest.mark.parametrize("form", ["sparse panel", "list", "files by name"])
+def test_genes_are_not_taken_for_cytometry(counts, form):
+    adata = anndata.read_h5ad(counts)
+    inputs = {
+        "sparse panel": adata[:, :100],
+        "list": [adata[::2], adata[1::2]],
+        "files by name": {"a": counts},
+    }[form]
+    assert cytarium.Analysis(inputs).run("matrix").values.shape[0] == 120
 
 
-def test_an_export_never_replaces_a_data_file(mapped, plate):
-    with pytest.raises(cytarium.CytariumError, match="data files"):
-        mapped.export("report", plate / "well_0.fcs")
+def test_a_small_dense_matrix_of_counts_is_asked_about(counts):
+    adata = anndata.AnnData(anndata.read_h5ad(counts)[:, 150:].to_df())
+    with pytest.raises(cytarium.CytariumError, match='kind="cells"'):
+        cytarium.deef(adata, ["G150"])
+
+
+@pytest.mark.parametrize("data", [np.ones((9, 9)), None, iter(["plate"])])
+def test_what_is_not_data_is_refused_in_our_words(data):
+    with pytest.raises(cytarium.CytariumError, match="Pass a path"):
+        cytarium.cluster(data)
 
 
 def test_by_default_theta_follows_time_in_real_yeast():

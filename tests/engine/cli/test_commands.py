@@ -43,6 +43,31 @@ def test_own_results_are_replaced(plate, results):
     assert (results / "theta.csv").read_text() != before
 
 
+def test_what_came_from_an_earlier_map_does_not_stay_beside_the_new_one(plate, tmp_path, capsys):
+    out = tmp_path / "out"
+    assert cytarium("deef", plate, "--also", "spade", "--spade-nodes", 8, "--out", out) == 0
+    (out / "spade_nodes.csv").write_text("my notes")
+    assert cytarium("deef", plate, "--markers", "CD8", "--out", out) == 0
+    assert [path.name for path in out.glob("spade*")] == ["spade_nodes.csv"]
+    capsys.readouterr()
+    assert cytarium("stats", plate, "--out", out) == 0 and (out / "theta.csv").exists()
+    assert "theta.csv" in capsys.readouterr().out.partition("From earlier commands")[2]
+
+
+def test_a_placed_sample_does_not_get_the_sheet_row_of_its_namesake(results, tmp_path):
+    later, out = write_plate(tmp_path / "later", seed=1), tmp_path / "placed"
+    assert cytarium("place", results / "analysis.cytarium", later, "--out", out) == 0
+    placed = pd.read_csv(out / "placed.csv")
+    assert placed["sample"][0] == "later/well_0" and placed["dose"].isna().all()
+    assert list(pd.read_csv(out / "theta.csv")["dose"]) == [0, 1, 2, 3, 4]
+
+
+def test_gates_from_a_project_that_has_none_are_refused(plate, results, capsys):
+    project = results / "analysis.cytarium"
+    assert cytarium("stats", plate, "--gates", project, "--out", results.parent / "s") == 1
+    assert "nothing under Gates" in capsys.readouterr().err
+
+
 def test_results_inside_the_data_folder_are_not_read_as_data(plate):
     for _ in range(2):
         assert cytarium("deef", plate, "--markers", "CD69", "--out", plate) == 0

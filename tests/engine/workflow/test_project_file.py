@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -68,6 +69,36 @@ def test_locating_takes_only_files_with_the_same_content(saved, plate, tmp_path)
     files = load_project(saved).project.files
     assert all(file.missing for file in relinked(files, write_plate(tmp_path / "other", seed=1)))
     assert not any(file.missing for file in relinked(files, Path(elsewhere)))
+
+
+def test_identical_copies_are_found_again_each_by_its_own_name(plate):
+    for day in ("day1", "day2"):
+        shutil.copytree(plate, plate.parent / "days" / day)
+    Analysis(plate.parent / "days").save(plate.parent / "work.cytarium")
+    shutil.rmtree(plate)
+    moved = (plate.parent / "days").rename(plate.parent / "moved")
+    files = load_project(plate.parent / "work.cytarium").project.files
+    assert [file.path for file in files] == [moved / file.name for file in files]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need special rights on Windows")
+def test_a_project_finds_its_data_by_whichever_link_it_is_reached(mapped, tmp_path):
+    real = tmp_path / "far" / "down"
+    real.mkdir(parents=True)
+    (tmp_path / "link").symlink_to(real)
+    mapped.save(tmp_path / "link" / "a.cytarium")
+    (real.parent / "shortcut.cytarium").symlink_to(real / "a.cytarium")
+    for path in ("link/a", "far/down/a", "link/../down/a", "far/shortcut"):
+        files = load_project(tmp_path / f"{path}.cytarium").project.files
+        assert not any(file.missing for file in files), path
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_file_name_that_is_not_utf_8_is_saved_and_found_again(plate, tmp_path):
+    (plate / "well_0.fcs").rename(plate / os.fsdecode(b"caf\xe9.fcs"))
+    Analysis(plate).save(tmp_path / "far" / "a.cytarium")
+    table = Analysis.open(tmp_path / "far" / "a.cytarium").table("sample_list")
+    assert table["sample"][0] == "caf\ufffd"
 
 
 def test_changed_data_marks_its_results_out_of_date(saved, plate):

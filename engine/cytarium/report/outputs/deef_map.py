@@ -131,7 +131,9 @@ def sample_checks(result: SampleMap, options: Parameters) -> pd.DataFrame:
     return table
 
 
-def placed_table(placed: Placement, sheet: Sheet, options: Parameters) -> pd.DataFrame:
+def placed_table(
+    result: SampleMap, placed: Placement, sheet: Sheet, options: Parameters
+) -> pd.DataFrame:
     checks = {
         "described_badly": placed.described_badly,
         "nearest": placed.nearest,
@@ -139,7 +141,9 @@ def placed_table(placed: Placement, sheet: Sheet, options: Parameters) -> pd.Dat
         "percent_outside": 100 * placed.outside,
         "percent_unexplained": 100 * placed.unexplained,
     }
-    return _with_theta(sheet.table(placed.samples), placed.theta, checks)
+    # Matched together, so that next week's A1 does not get the row of the map's A1.
+    described = sheet.table([*result.samples, *placed.samples]).iloc[len(result.samples) :]
+    return _with_theta(described, placed.theta, checks)
 
 
 def placed_plot(result: SampleMap, placed: Placement, options: Plane) -> Figure:
