@@ -21,6 +21,7 @@ from cytarium.workflow.examples import DEMO, example_named
 from cytarium.workflow.project_file import is_project_file
 from cytarium.workflow.recipe import steps_run
 from cytarium.workflow.runner import versions
+from cytarium.workflow.step import Mode
 
 app = App(
     name="cytarium",
@@ -152,6 +153,10 @@ def export(
         raise CytariumError("There is no file to write to.", "Name one with --out.")
     if is_there(out := out.expanduser()) and not out.is_dir():
         raise FileError(out, "It exists already.", "Choose another name, or remove it.")
+    for step in analysis.project.pending(outputs[name].required if name in outputs else []):
+        if step.mode is not Mode.AUTOMATIC:
+            remedy = f"Run it first: cytarium run PROJECT --also {step.name} --out DIR."
+            raise FileError(project, f"{step.title} has no current result in it.", remedy)
     fields = outputs[name].options.model_fields if name in outputs else {}
     values = {}
     for option, _, text in (given.partition("=") for given in options):

@@ -61,13 +61,13 @@ def _identities(panels: list[Panel]) -> dict[Panel, list[_Identity]]:
     identities: dict[Panel, list[_Identity]] = {}
     for panel, keys in keyed.items():
         present = {marker for _, marker in keys}
-        identities[panel] = []
+        own = identities[panel] = []
         for name, marker in keys:
             # A channel without a label holds what every labelled file has on it.
             if marker == name and len(guests[name]) == 1 and not guests[name] & present:
                 (marker,) = guests[name]
                 present.add(marker)
-            identities[panel].append(("marker", marker) if marker in moved else ("channel", name))
+            own.append(("marker", marker) if marker in moved else ("channel", name))
     return identities
 
 

@@ -9,14 +9,14 @@ from typing import Literal
 
 from cytarium.errors import CytariumError, FileError
 from cytarium.io.faults import FORMATS
-from cytarium.io.fcs_layout import is_fcs, read_data_sets
+from cytarium.io.fcs_layout import first_keywords, is_fcs
 from cytarium.io.fcs_writer import ORIGIN_KEYWORD
 from cytarium.io.folder_listing import list_files
 from cytarium.io.h5ad import is_simulated_h5ad
 from cytarium.io.input_file import InputFile
 from cytarium.io.matrix_files import ARCHIVE_SUFFIXES, H5_SUFFIXES, matrix_sample_names
 from cytarium.io.sample_names import without_extension
-from cytarium.io.sheet_finding import describing_tables, evident_sheet
+from cytarium.io.sheet_finding import describing_tables, evident_sheet, folder_sheets
 from cytarium.io.table_kinds import table_kind
 from cytarium.io.table_layout import table_layout
 from cytarium.io.table_text import is_table
@@ -31,12 +31,12 @@ DataKind = Literal["events", "cells"]
 class Found:
     """`files` are in the order given, and within a folder in natural order.
 
-    If there is a `sheet`, the first note says so.
+    `sheets` has the sample sheet, or one for each subfolder. The first note then says so.
     """
 
     kind: DataKind
     files: tuple[InputFile, ...]
-    sheet: Path | None = None
+    sheets: tuple[Path, ...] = ()
     simulated: bool = False
     notes: tuple[str, ...] = ()
 
@@ -64,12 +64,11 @@ def discover(paths: Sequence[str | Path], kind: DataKind | None = None) -> Found
         kind, data = _data_tables(tables, kind)
         names = [file.name for file in data]
     taken = set(data)
-    sheet, notes = evident_sheet([file for file in tables if file not in taken], names)
+    sheets, notes = _sheets([file for file in tables if file not in taken], names)
+    settled = taken | set(sheets)
 
     # A file that the user picked out is read, or fails in plain sight, unless it is a side table.
-    picked = {
-        f for f in listing.files if f.path in listing.chosen and f not in taken and f != sheet
-    }
+    picked = {f for f in listing.files if f.path in listing.chosen and f not in settled}
     taken |= {f for f in picked if not is_table(f.path) or _kind_of(f) == kind}
     files = tuple(file for file in listing.files if file in taken)
     if not files:
@@ -77,12 +76,12 @@ def discover(paths: Sequence[str | Path], kind: DataKind | None = None) -> Found
         raise CytariumError(
             f"There is no data that Cytarium reads in {where}.", f"It reads {FORMATS}."
         )
-    side = (f for f in tables if f not in taken and f != sheet)
+    side = (f for f in tables if f not in taken and f not in sheets)
     passed = [f.name for f in side if f in picked or _kind_of(f) in ("events", "cells")]
     if passed := passed + [f.name for f in (*fcs, *matrices) if f not in taken]:
         notes.append(f"Not read as data: {listed(passed)}.")
     simulated = any(_is_simulated(file.path) for file in files)
-    return Found(kind, files, sheet.path if sheet else None, simulated, tuple(notes))
+    return Found(kind, files, tuple(sheet.path for sheet in sheets), simulated, tuple(notes))
 
 
 def likely_sample_names(files: Sequence[InputFile], kind: str) -> list[str]:
@@ -90,6 +89,16 @@ def likely_sample_names(files: Sequence[InputFile], kind: str) -> list[str]:
     if kind == "cells":
         return matrix_sample_names(files)
     return [without_extension(file.name) for file in files]
+
+
+def _sheets(tables: Sequence[InputFile], names: Sequence[str]) -> tuple[list[InputFile], list[str]]:
+    sheet, notes = evident_sheet(tables, names)
+    if sheet is None or "/" in sheet.name:
+        several = folder_sheets(tables, names)
+        if len(several) > 1:
+            note = f"{listed(each.name for each in several)} each describe their folder's samples."
+            return several, [note]
+    return [sheet] if sheet else [], notes
 
 
 def _fcs_files(files: Sequence[InputFile]) -> list[InputFile]:
@@ -164,5 +173,5 @@ def _is_simulated(path: Path) -> bool:
     with suppress(FileError, OSError):  # reading the file reports it
         if path.suffix.lower() == ".h5ad":
             return is_simulated_h5ad(path)
-        return is_fcs(path) and ORIGIN_KEYWORD in read_data_sets(path)[0].keywords
+        return is_fcs(path) and ORIGIN_KEYWORD in first_keywords(path)
     return False

@@ -56,6 +56,12 @@ def is_fcs(path: Path) -> bool:
         return _SIGNATURE.match(file.read(10)) is not None
 
 
+def first_keywords(path: Path) -> Mapping[str, str]:
+    """Those of the first data set, without the work of placing its events."""
+    with reading(path, "an FCS file"), path.open("rb") as file:
+        return _Reader(path, file).keywords_at(0)
+
+
 def file_stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
@@ -99,6 +105,9 @@ class _Reader:
             self.path, index, version, keywords.values, columns, widths, order, event_count, start,
             self.stamp,
         )  # fmt: skip
+
+    def keywords_at(self, base: int) -> Mapping[str, str]:
+        return self._keywords(base, self._header(base)[1]).values
 
     def next_base(self, base: int, data_set: DataSet) -> int | None:
         keywords = Keywords(self.path, data_set.keywords)

@@ -86,15 +86,15 @@ class SheetGrid:
             }
         )
 
-    def filled_from(self, other: "SheetGrid", samples: Sequence[str]) -> "SheetGrid":
-        """Only blank rows are filled. `samples` has this grid's name for each of `other`'s."""
+    def filled_from(self, other: "SheetGrid") -> "SheetGrid":
+        """The samples whose rows are blank take those of `other`."""
         grid = self.with_columns({name: () for name in other.headers if name not in self.headers})
         blank = {row[0]: place for place, row in enumerate(self.rows) if not any(row[1:])}
         return grid.with_cells(
             {
-                (blank[sample], grid.headers.index(header)): cell
-                for sample, row in zip(samples, other.rows, strict=False)
-                if sample in blank
+                (blank[row[0]], grid.headers.index(header)): cell
+                for row in other.rows[: len(other.samples)]
+                if row[0] in blank
                 for header, cell in zip(other.headers[1:], row[1:], strict=True)
             }
         )

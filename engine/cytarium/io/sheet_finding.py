@@ -1,5 +1,6 @@
 """Looks among a folder's tables for the one that describes its samples."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from cytarium.errors import FileError
@@ -29,6 +30,19 @@ def evident_sheet(
         rivals = listed(table.name for table in best)
         return None, [f"{rivals} could each be the sample sheet. Load the one that you want."]
     return None, [f"No sample sheet is taken from {error}" for error in errors.values()]
+
+
+def folder_sheets(tables: Sequence[InputFile], names: Sequence[str]) -> list[InputFile]:
+    """Of each subfolder, the table that describes the samples in and below it."""
+    by_folder = defaultdict(list)
+    for table in tables:
+        by_folder[table.name.rpartition("/")[0]].append(table)
+    found = (
+        evident_sheet(own, below)[0]
+        for folder, own in by_folder.items()
+        if (below := [name for name in names if name.startswith(f"{folder}/")])
+    )
+    return [sheet for sheet in found if sheet]
 
 
 def describing_tables(

@@ -85,7 +85,7 @@ def options_for(
     for name in output.options.model_fields:
         if name in demanded:
             if name in choices and not choices[name].allows(getattr(options, name)):
-                some = ", ".join(map(str, choices[name].values[:12]))
+                some = ", ".join(str(value) for value in choices[name].values[:12] if value != "")
                 raise ParameterError(name, f"{name} cannot be {demanded[name]!r}.", f"Try: {some}.")
             continue
         shared = _with_value(options, name, display[name]) if name in display else None

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
 from cytarium.report.figure import Bars, Figure, Gradient, Handle, Image, Labels, Line, Plot, Points
@@ -23,6 +24,11 @@ from cytarium.report.palette import SYMBOLS, coded, colour_of, diameter_of, limi
 POINTS_PER_PIXEL = 0.65
 MOST_VECTOR_POINTS = 5_000
 
+# DejaVu has no Chinese, Japanese or Korean. These come with Windows, macOS or Linux.
+_EAST_ASIAN = {"Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Arial Unicode MS"}
+_EAST_ASIAN |= {"Droid Sans Fallback", "WenQuanYi Zen Hei", "IPAGothic", "NanumGothic"}
+_INSTALLED = {font.name for font in fontManager.ttflist if font.weight == 400}
+
 # Text stays text, in the files and in names that hold a "$". The salt makes SVG repeatable.
 STYLE = {
     "text.parse_math": False,
@@ -30,6 +36,7 @@ STYLE = {
     "pdf.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "cytarium",
+    "font.family": ["sans-serif", *sorted(_EAST_ASIAN & _INSTALLED)],
     "font.size": 8.5,
     "axes.titlesize": 9,
     "axes.spines.top": False,
@@ -68,7 +75,7 @@ def _draw(figure: Figure, title: str) -> matplotlib.figure.Figure:
         if plot is not None:
             _draw_plot(plot, canvas.add_subplot(rows, columns, index + 1))
     if title:
-        canvas.suptitle(title, fontweight="bold")
+        canvas.suptitle(title, fontsize=11)
     if figure.caption:
         canvas.supxlabel(textwrap.fill(figure.caption, int(size[0] * 16)), fontsize=8)
     return canvas

@@ -31,12 +31,17 @@ class DataFile:
 
     @classmethod
     def of(cls, file: InputFile, placed: bool = False) -> "DataFile":
+        return cls(file.name, file.path.absolute(), 0, 0, placed=placed).restated()
+
+    def restated(self) -> "DataFile":
+        """With the size and time of change that the disk has now."""
         try:
-            status = file.path.stat()
+            status = self.path.stat()
         except OSError as error:
-            raise _unreadable(file.path, error) from error
-        path = file.path.absolute()
-        return cls(file.name, path, status.st_size, status.st_mtime_ns, placed=placed)
+            raise _unreadable(self.path, error) from error
+        # Wells exported together can share size and mtime: only ctime shows that two were swapped.
+        modified = max(status.st_mtime_ns, status.st_ctime_ns)
+        return replace(self, size=status.st_size, modified=modified)
 
     @property
     def missing(self) -> bool:
@@ -64,8 +69,7 @@ def refreshed(
     def refresh(file: DataFile) -> DataFile:
         if file.missing:
             return file
-        status = file.path.stat()
-        now = replace(file, size=status.st_size, modified=status.st_mtime_ns)
+        now = file.restated()
         if (now != file and file.sha256) or (hash_new and not file.sha256):
             return replace(now, sha256=content_hash(file.path, progress.part(0, 0)))
         return now
@@ -97,19 +101,13 @@ def relinked(
             for file in lost
         ):
             break
-    moved = {file: _most_alike(file, found[file.sha256]) for file in lost if file.sha256 in found}
-    return tuple(
-        replace(file, path=moved[file], modified=moved[file].stat().st_mtime_ns)
-        if file in moved
-        else file
-        for file in files
-    )
+    moved = {file: _at_best_copy(file, found[file.sha256]) for file in lost if file.sha256 in found}
+    return tuple(moved.get(file, file) for file in files)
 
 
-def _most_alike(file: DataFile, copies: Sequence[Path]) -> Path:
-    return max(
-        copies, key=lambda copy: list(map(eq, reversed(copy.parts), reversed(file.path.parts)))
-    )
+def _at_best_copy(file: DataFile, copies: Sequence[Path]) -> DataFile:
+    best = max(copies, key=lambda copy: list(map(eq, copy.parts[::-1], file.path.parts[::-1])))
+    return replace(file, path=best).restated()
 
 
 def content_hash(path: Path, progress: Progress = SILENT) -> str:

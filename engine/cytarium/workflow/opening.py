@@ -33,10 +33,9 @@ def new_project(paths: Sequence[Path], kind: Kind | None = None) -> Project:
     project = replace(
         Project.empty(found.kind), files=files, simulated=found.simulated, notes=found.notes
     )
-    if found.sheet is None:
-        return project
-    step = project.steps["sheet"]
-    return imported(project, step, step.imports[0], found.sheet, Runner())
+    if len(found.sheets) == 1:
+        return project.with_settings({"sheet": read_sheet(found.sheets[0])})
+    return _with_sheets(project, found.sheets, files) if found.sheets else project
 
 
 def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = False) -> Project:
@@ -58,9 +57,9 @@ def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = F
         prefix = files[0].path.parent.name + (f" {attempt}/" if attempt > 1 else "/")
     renamed = [replace(file, name=prefix + file.name) for file in files]
     notes = found.notes
-    if found.sheet is not None:
-        use = "is not read: the map keeps its own" if placed else "is added to the"
-        notes = (f"The new files' {found.sheet.name} {use} sample sheet.", *notes[1:])
+    if found.sheets:
+        use = "is not read, since the map keeps its own" if placed else "is added to the project's"
+        notes = (f"The new files' sample sheet {use}.", *notes[1:])
     larger = replace(
         project,
         files=tuple(sorted([*project.files, *renamed], key=lambda file: file.placed)),
@@ -69,17 +68,23 @@ def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = F
     )
     if project.kind == "events" and not placed and project.runs_of("deef"):
         earlier = cast(ScaleParameters, project.settings["scales"]).estimated_from
-        larger = larger.changed("scales", estimated_from=earlier or tuple(f.name for f in present))
-    if found.sheet is None or placed:
-        return larger
+        present = tuple(file.name for file in project.files if not file.placed)
+        larger = larger.changed("scales", estimated_from=earlier or present)
+    return _with_sheets(larger, found.sheets, renamed) if found.sheets and not placed else larger
 
-    def samples(files: Iterable[DataFile]) -> list[str]:
+
+def _with_sheets(project: Project, sheets: Sequence[Path], files: Sequence[DataFile]) -> Project:
+    """Fill in the rows of `files`. Of several sheets, each speaks only for its own folder."""
+
+    def grid(sheet: Sheet, files: Iterable[DataFile]) -> SheetGrid:
         data = [InputFile(file.name, file.path) for file in files if not file.placed]
-        return likely_sample_names(data, project.kind)
+        return SheetGrid.of(sheet, likely_sample_names(data, project.kind))
 
-    grid = SheetGrid.of(cast(Sheet, project.settings["sheet"]), samples(larger.files))
-    theirs = SheetGrid.of(read_sheet(found.sheet), samples(files))
-    return larger.with_settings({"sheet": grid.filled_from(theirs, samples(renamed)).sheet()})
+    whole = grid(cast(Sheet, project.settings["sheet"]), project.files)
+    for path in sheets:
+        own = (file for file in files if len(sheets) == 1 or file.path.is_relative_to(path.parent))
+        whole = whole.filled_from(grid(read_sheet(path), own))
+    return project.with_settings({"sheet": whole.sheet()})
 
 
 def imported(

@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -10,6 +10,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from cytarium.progress import SILENT, Progress
+from cytarium.workflow.data_files import refreshed
 from cytarium.workflow.encoding import write_blob
 from cytarium.workflow.project import Project
 from cytarium.workflow.project_file import STATE, Saved, reading
@@ -70,6 +71,7 @@ class Recovery:
             project = from_state(
                 state, self.folder, lambda name: (self.folder / name).read_bytes(), progress
             )
+        project = replace(project, files=refreshed(project.files, progress, hash_new=False))
         based_on = state["based_on"]
         return Recovered(project, based_on and Saved(project, Path(based_on[0]), based_on[1]))
 

@@ -85,3 +85,14 @@ def test_what_needs_only_stored_results_runs_without_the_data(mapped, plate):
     shutil.rmtree(plate)
     mapped.run("association", permutations=100)
     assert "association" in mapped.project.finished_steps()
+
+
+def test_each_subfolder_may_have_its_own_sheet_for_files_of_the_same_names(tmp_path):
+    for day in ("day1", "day2"):
+        write_plate(tmp_path / day, group=day)
+    groups = Analysis(tmp_path).table("sample_list").set_index("sample")["group"]
+    assert list(groups[["day1/well_0", "day1/well_1", "day2/well_1"]]) == [
+        "control",
+        "day1",
+        "day2",
+    ]

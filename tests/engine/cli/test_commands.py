@@ -128,6 +128,8 @@ def test_export_lists_and_writes_but_replaces_nothing(results, tmp_path, capsys)
     assert cytarium("export", project, "theta", "--out", target) == 0
     assert len(pd.read_excel(target, engine="calamine")) == 5
     assert cytarium("export", project, "eigenvalues", "--out", target) == 1
+    assert cytarium("export", project, "clusters", "--out", tmp_path / "clusters.csv") == 1
+    assert "no current result" in capsys.readouterr().err
 
 
 def test_the_demo_runs_both_methods_and_says_what_is_simulated(tmp_path):

@@ -66,7 +66,11 @@ def test_opening_reads_no_events(tmp_path, monkeypatch):
 def test_side_tables_are_not_data(folder, count):
     path = real(f"cytometry/{folder}")
     for found in (discover([path]), discover(sorted(path.iterdir()))):
-        assert (found.kind, len(found.files), found.sheet.name) == ("events", count, "samples.csv")
+        assert (found.kind, len(found.files), found.sheets[0].name) == (
+            "events",
+            count,
+            "samples.csv",
+        )
 
 
 def test_event_tables_among_their_side_tables(tmp_path):
@@ -81,7 +85,7 @@ def test_event_tables_among_their_side_tables(tmp_path):
     for name, text in tables.items():
         (tmp_path / name).write_text(text)
     assert names(tmp_path) == ["sample1.csv", "sample2.csv"]
-    assert discover([tmp_path]).sheet == tmp_path / "plan.csv"
+    assert discover([tmp_path]).sheets == (tmp_path / "plan.csv",)
 
 
 def test_no_sheet_is_guessed_among_equals_or_from_a_broken_one(tmp_path):
@@ -91,7 +95,7 @@ def test_no_sheet_is_guessed_among_equals_or_from_a_broken_one(tmp_path):
     for name in ("old.csv", "new.csv"):
         (tmp_path / name).write_text("file,dose\na,1\n")
     found = discover([tmp_path])
-    assert found.sheet is None
+    assert found.sheets == ()
     assert "could each be the sample sheet" in found.notes[0]
 
 

@@ -1,8 +1,9 @@
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 
-from cytarium.report.drawing import render
+from cytarium.report.drawing import STYLE, render
 from cytarium.report.figure import Axis, Categories, Figure, Gradient, Image, Plot, Points
 from cytarium.report.numbers import numbers_of
 from cytarium.report.palette import coded, ramp
@@ -16,6 +17,12 @@ def test_names_stay_text_in_vector_files():
     texts = set(ElementTree.fromstring(render(figure, "svg")).itertext())
     assert {*NAMES, "$x$", "$a$"} <= texts
     assert b"/FontFile2" in render(figure, "pdf")
+
+
+@pytest.mark.skipif(len(STYLE["font.family"]) < 2, reason="no East Asian font is installed")
+def test_east_asian_names_are_not_drawn_as_empty_boxes():
+    one, other = (render(Figure([Plot([POINTS], Axis(name))]), "png") for name in ("日", "本"))
+    assert one != other
 
 
 def test_the_numbers_of_points_and_images():

@@ -108,6 +108,18 @@ def test_changed_data_marks_its_results_out_of_date(saved, plate):
     assert project.returned_to(project.runs[0]).finished_steps() == []
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of renaming")
+def test_two_wells_of_one_size_and_date_that_swap_names_are_noticed(mapped, saved, plate):
+    one, other = plate / "well_0.fcs", plate / "well_1.fcs"
+    for path in (one, other):
+        os.utime(path, (1e9, 1e9))
+    mapped.save(saved)
+    spare = one.rename(plate / "spare")
+    other.rename(one)
+    spare.rename(other)
+    assert load_project(saved).project.finished_steps() == []
+
+
 def test_a_save_does_not_replace_another_windows_changes(saved):
     first, second = Analysis.open(saved), Analysis.open(saved)
     first.set("deef", power=1)

@@ -1,5 +1,14 @@
 from cytarium.workflow.recovery import Recovery
 from sameness import assert_same
+from small_data import write_plate
+
+
+def test_data_that_changed_since_the_crash_marks_its_results_out_of_date(mapped, plate):
+    recovery = Recovery()
+    recovery.write(mapped.project, None)
+    write_plate(plate, seed=1)
+    assert recovery.read().project.finished_steps() == []
+    recovery.discard()
 
 
 def test_only_a_folder_whose_window_has_gone_is_offered(mapped, tmp_path, monkeypatch):
