@@ -1,6 +1,6 @@
 """The scale of each channel: the user's, or one that suits the instrument and the values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -36,6 +36,11 @@ class ScaleParameters(Parameters):
     )
     channel_scales: Annotated[dict[str, Scale], Tag.STRUCTURED] = Field(
         {}, title="Scales by channel", description="Scales chosen in place of the default."
+    )
+    estimated_from: Annotated[tuple[str, ...], Tag.STRUCTURED, Tag.DATA_SPECIFIC] = Field(
+        (),
+        title="Estimated from",
+        description="The files that set the default scales, while they hold half of the samples.",
     )
 
 
@@ -99,6 +104,18 @@ class ChannelScales:
 
     @cached_property
     def _estimates(self) -> dict[str, Scale]:
+        """Files that join a mapped project must not shift the scales, and so every density."""
+        files = set(self.parameters.estimated_from)
+        earlier = tuple(sample for sample in self.cohort.samples if sample.file in files)
+        if 2 * len(earlier) < len(self.cohort.samples):
+            return self._estimates_from_all
+        present = {name for sample in earlier for name in sample.matched}
+        channels = tuple(channel for channel in self.cohort.channels if channel.name in present)
+        before = replace(self.compensation, cohort=Cohort(earlier, channels))
+        return self._estimates_from_all | replace(self, compensation=before)._estimates_from_all
+
+    @cached_property
+    def _estimates_from_all(self) -> dict[str, Scale]:
         markers = marker_channels(self.cohort)
         columns = [self.compensation.probe[channel.name] for channel in markers]
         mass = is_mass_cytometry(self.cohort)
