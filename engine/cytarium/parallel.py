@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -22,6 +22,34 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 REPORT_SECONDS = 0.2
 VALUES_AT_ONCE = 120_000_000  # about a gigabyte, with the copies that work makes
 
+
+class _SingleThreadedBlas:
+    """BLAS's own threads would fight ours for the cores, and take several times as long.
+
+    The limit holds for the whole process, so it is lifted when the last job has left.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._jobs = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if not self._jobs:
+                self._limit.enter_context(threadpool_limits(1, "blas"))
+            self._jobs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if not self._jobs:
+                self._limit.close()
+
+
+_single_threaded_blas = _SingleThreadedBlas()
 _this_thread = threading.local()
 _executor: ContextVar[Executor | None] = ContextVar("executor", default=None)
 
@@ -60,7 +88,9 @@ def map_samples(
         done.append(None)
         return outcome
 
-    return map_on_cores(counted, items, alive, cores=max(VALUES_AT_ONCE // max(values_each, 1), 2))
+    cores = max(VALUES_AT_ONCE // max(values_each, 1), 2)
+    with _single_threaded_blas:
+        return map_on_cores(counted, items, alive, cores=cores)
 
 
 def _map_on(

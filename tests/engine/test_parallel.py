@@ -3,6 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from cytarium import parallel
 from cytarium.parallel import map_on_cores, map_samples, samples_on
@@ -76,3 +77,16 @@ def test_any_executor_takes_the_samples_and_only_while_it_is_chosen():
         with samples_on(pool):
             assert map_samples(work, range(9)) == [(item, True) for item in range(9)]
         assert map_samples(work, range(9)) == [(item, False) for item in range(9)]
+
+
+def test_blas_has_one_thread_while_samples_are_worked_on_and_its_own_again_after():
+    def threads(*_):
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    def nested(item, alive):
+        return map_samples(threads, range(2))[0] | threads()
+
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        assert all(seen <= {1} for seen in map_samples(nested, range(4)))
+        assert threads() == before

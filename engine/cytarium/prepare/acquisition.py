@@ -13,7 +13,7 @@ from cytarium.io.wording import counted, listed
 from cytarium.parallel import map_samples
 from cytarium.parameters import Parameters
 from cytarium.prepare.compensation import read_sources
-from cytarium.prepare.instrument import main_channels, measured_channels, time_channel
+from cytarium.prepare.instrument import main_channels, measured_channels, most_values, time_channel
 from cytarium.prepare.time_cuts import Span, outside_spans
 from cytarium.progress import SILENT, Progress
 
@@ -120,7 +120,13 @@ def check_acquisition(
         row |= {f"percent_at_limit_{m}": share for m, share in zip(markers, at_limit, strict=True)}
         return row, trace
 
-    checked = map_samples(check, range(len(cohort.samples)), progress, "Checking acquisition")
+    checked = map_samples(
+        check,
+        range(len(cohort.samples)),
+        progress,
+        "Checking acquisition",
+        values_each=most_values(cohort),
+    )
     rows, traces = zip(*checked, strict=True)
     table = pd.DataFrame(rows)
     flagged = table["sample"][table["flags"] != ""].tolist()

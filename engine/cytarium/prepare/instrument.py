@@ -66,3 +66,8 @@ def time_channel(sample: Sample) -> str | None:
         if channel.role == "time"
     ]
     return min(clocks)[2] if clocks else None
+
+
+def most_values(cohort: Cohort) -> int:
+    """Events × channels of the largest sample."""
+    return max(sample.event_count * len(sample.channels) for sample in cohort.samples)

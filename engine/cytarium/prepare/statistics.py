@@ -11,7 +11,7 @@ from cytarium.io.wording import listed
 from cytarium.parallel import map_samples
 from cytarium.parameters import Parameters
 from cytarium.prepare.gates import GateAxis
-from cytarium.prepare.instrument import measured_channels
+from cytarium.prepare.instrument import measured_channels, most_values
 from cytarium.prepare.plate import well_of
 from cytarium.prepare.populations import Populations
 from cytarium.progress import SILENT, Progress
@@ -75,8 +75,10 @@ def summarise(
         return np.column_stack([*shares, summaries.reshape(len(gates), -1)])
 
     markers = tuple(cohort.titles[axis.channel] for axis in axes)
+    indices = range(len(cohort.samples))
+    parts = map_samples(of_sample, indices, progress, "Counting", values_each=most_values(cohort))
     table = pd.DataFrame(
-        np.concatenate(map_samples(of_sample, range(len(cohort.samples)), progress, "Counting")),
+        np.concatenate(parts),
         columns=[*SHARES, *(f"{summary}_{marker}" for summary in SUMMARIES for marker in markers)],
     )
     table.insert(0, "sample", [name for name in cohort.names for _ in gates])
