@@ -70,9 +70,12 @@ class Decomposition:
 
     def distribution(self, theta: Array, k: int | None = None, power: float = 1.0) -> Float64:
         """Normalised exp((c + ΘF) / power) at one point of θ space, or at each row of them."""
+        return normalised_exp(self.exponent(theta, k) / power)
+
+    def exponent(self, theta: Array, k: int | None = None) -> Float64:
+        """c + ΘF. It takes a pass over log P, but is linear in θ, so frames can share one."""
         kept = self.leading(k)
-        weights = self._c_weights + theta[..., kept] @ self._f_weights[kept]
-        return normalised_exp(self._weighted_sum(weights) / power)
+        return self._weighted_sum(self._c_weights + theta[..., kept] @ self._f_weights[kept])
 
     def performance_index(self, k: int | None = None) -> Float64:
         """Each sample's sum of squared differences between P and its reconstruction."""

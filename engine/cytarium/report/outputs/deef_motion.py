@@ -28,6 +28,7 @@ from cytarium.report.outputs.deef_style import (
     picked_row,
     sample_table,
 )
+from cytarium.samples.decomposition import normalised_exp
 from cytarium.samples.meaning import axis_meaning, measured_medians, rebuilt_medians
 from cytarium.samples.remembering import while_map_lives
 from cytarium.samples.sample_map import SampleMap
@@ -72,10 +73,11 @@ class ArtificialOptions(DraggedPoint):
 
 @dataclass(frozen=True)
 class _Track:
-    """The picked sample's series: θ and the column's value at each stop."""
+    """The picked sample's series: θ, log density and the column's value at each stop."""
 
     series: Series
     theta: Float64
+    logs: Float64
     values: tuple[float | str, ...]
     peak: float
 
@@ -168,9 +170,9 @@ def dragged(result: SampleMap, sheet: Sheet, options: DragOptions) -> Figure:
         y=replace(plane.y, limits=_drag_limits(result, y)),
         title="Drag the cross",
     )
-    density = density_plot(
-        result, result.distribution(theta), options.markers(result), "Reconstructed there"
-    )
+    at_origin, slopes = _plane_logs(result, x, y)
+    there = normalised_exp(at_origin + theta[sorted({x, y})] @ slopes)
+    density = density_plot(result, there, options.markers(result), "Reconstructed there")
     caption = "The other coordinates stay at their mean. Away from the samples it is a guess."
     return Figure([plane, density], 2, caption)
 
@@ -223,7 +225,8 @@ def _frames(
         here = Points(theta[:1], theta[1:2], 3, size=14)
         plane = plane_plot(result, sheet, (0, 1), Colours(), (path,), (here,))
         title = _position_text(column, track.values, position)
-        density = density_plot(result, result.distribution(theta, k), markers, title, track.peak)
+        there = normalised_exp(interpolated(track.logs, position))
+        density = density_plot(result, there, markers, title, track.peak)
         caption = f"θ is interpolated between the measurements and rebuilt with K = {k}."
         return Figure([replace(plane, title=track.series.name), density], 2, caption)
 
@@ -242,8 +245,18 @@ def _track(
             "Pick another sample, or another column under Order.",
         )
     theta = series.along(result.theta)
-    peak = peak_of(result, [result.distribution(stop, k) for stop in theta], markers)
-    return _Track(series, theta, tuple(found.values[stop] for stop in series.stops), peak)
+    logs = result.decomposition.exponent(theta, k) / result.power
+    peak = peak_of(result, list(normalised_exp(logs)), markers)
+    return _Track(series, theta, logs, tuple(found.values[stop] for stop in series.stops), peak)
+
+
+@while_map_lives
+def _plane_logs(result: SampleMap, x: int, y: int) -> tuple[Float64, Float64]:
+    """The log density where the plane's coordinates are 0, and its slope along each."""
+    axes, origin = np.unique([x, y]), result.theta.mean(axis=0)
+    origin[axes] = 0
+    parts = result.decomposition
+    return parts.exponent(origin) / result.power, parts.f_of(axes) / result.power
 
 
 def _position_text(column: str, values: tuple[float | str, ...], position: float) -> str:

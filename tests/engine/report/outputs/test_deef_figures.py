@@ -6,6 +6,7 @@ from PIL import Image
 import cytarium
 from cytarium.errors import CytariumError
 from cytarium.report.catalogue import make, outputs_for
+from cytarium.report.outputs import deef_motion
 from cytarium.report.outputs.deef import OUTPUTS
 from cytarium.workflow.runner import Runner
 from made_cohorts import shifted
@@ -121,3 +122,18 @@ def test_a_sheet_column_named_like_a_coordinate_keeps_both(mapped):
     table = mapped.table("theta")
     assert list(table["theta_1 (sheet)"]) == [0, 1, 2, 3, 4]
     np.testing.assert_array_equal(table["theta_1"], mapped.run("deef").theta[:, 0])
+
+
+@pytest.mark.parametrize("plane", [(1, 2), (2, 1), (2, 2)])
+def test_dragging_shows_the_distribution_at_the_dragged_point(mapped, plane):
+    result = mapped.run("deef")
+    theta = result.theta.mean(axis=0)
+    x, y = (coordinate - 1 for coordinate in plane)
+    theta[[x, y]] = result.theta[4, [x, y]]
+    options = deef_motion.DragOptions(
+        x_coordinate=x + 1, y_coordinate=y + 1, dragged_x=theta[x], dragged_y=theta[y]
+    )
+    figure = deef_motion.dragged(result, mapped.run("sheet"), options)
+    shown = figure.plots[1].layers[0].y
+    expected = result.support.marginal(result.distribution(theta), [0])
+    np.testing.assert_allclose(shown / shown.sum(), expected, rtol=1e-4)
