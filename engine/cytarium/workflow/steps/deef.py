@@ -45,8 +45,8 @@ class BootstrapParameters(Parameters):
         ge=10,
         le=200,
         title="Rounds",
-        description="How often each sample's events are drawn again. On a grid, each round takes "
-        "as long as the map did.",
+        description="How often each sample's events are drawn again. On a grid, more rounds take "
+        "longer.",
     )
     seed: Seed = 0
 
