@@ -58,7 +58,7 @@ class _Cluster(Executor):
         self._client = client
         self._executor: Executor = client.get_executor(pure=False)
         self._function: object = None
-        self._sent: object = None
+        self._sent: Any = None
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         import cloudpickle
