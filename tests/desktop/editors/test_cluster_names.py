@@ -71,9 +71,10 @@ def test_the_lasso_makes_a_cluster_of_the_cells_inside_it(user, editor):
     x, y = result(user, "embedding").positions.T
     left, right, bottom, top = x.min() - 0.2, np.median(x), y.min() - 0.2, y.max() + 0.2
     outline = (left, bottom), (right, bottom), (right, top), (left, top)
+    user.click(editor.lasso_button)
+    view.grab()  # pyqtgraph settles the view's range only when it paints
     corners = [user.position(view, *corner) for corner in outline]
     pixel = view.plots[0].vb.viewPixelSize()[0]
-    user.click(editor.lasso_button)
     user.qtbot.mousePress(view.viewport(), LEFT, pos=corners[0])
     for corner in corners[1:]:
         user.qtbot.mouseMove(view.viewport(), corner)
