@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QCommandLinkButton,
     QFrame,
@@ -85,5 +86,6 @@ class StartPage(QScrollArea):
             button.clicked.connect(
                 lambda _=False, name=example.name: self.example_chosen.emit(name)
             )
+            button.setIcon(QIcon())
             self.example_buttons[example.name] = button
             self._examples.addWidget(button, *divmod(index, 3))

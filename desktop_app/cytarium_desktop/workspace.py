@@ -91,6 +91,8 @@ class Workspace(QStackedWidget):
             widget.deleteLater()
         for dock in self.docks.values():
             self._window.removeDockWidget(dock)
+            # Until it is deleted, it must not be taken for the next project's dock of its name.
+            dock.setObjectName("")
         for action in self.group_actions.actions():
             action.setVisible(False)
 

@@ -157,3 +157,14 @@ def test_a_failed_open_keeps_what_was_open(user, plate, tmp_path):
 def test_opening_something_else_during_a_run_is_safe(user, held_run, tmp_path):
     user.open(write_counts(tmp_path / "other.h5ad"))
     assert [file.name for file in user.project.files] == ["other.h5ad"] and not user.project.runs
+
+
+def test_unticking_every_marker_leaves_the_list_empty_to_choose_afresh(user, plate):
+    user.open(plate)
+    panel = user.step("deef")
+    user.tick(panel.form, "markers")
+    user.settle()
+    rows = panel.row("markers").control.list
+    at = rows.visualItemRect(rows.item(1)).center()
+    user.qtbot.mouseClick(rows.viewport(), Qt.MouseButton.LeftButton, pos=at)
+    assert user.project.settings["deef"].markers == ("FL2-A",)

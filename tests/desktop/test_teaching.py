@@ -5,6 +5,13 @@ from cytarium_desktop.teaching.lesson import read_lessons
 from cytarium_desktop.views.pane import Pane
 
 
+def go_on(user):
+    window = user.window
+    user.click(window.lesson_bar.next_button)
+    user.qtbot.waitUntil(lambda: not window.lesson_bar or window.lesson_bar.next_button.isEnabled())
+    user.settle()
+
+
 @pytest.mark.parametrize("lesson", read_lessons(), ids=lambda lesson: lesson.title)
 def test_a_lesson_plays_to_its_end(user, lesson):
     user.click(user.window.start_page.lesson_buttons[lesson.title])
@@ -24,7 +31,7 @@ def test_a_lesson_plays_to_its_end(user, lesson):
             page = user.page(*stage.page)
             assert page.options.rows[name].value == value
         user.answers[:] = ["Discard"]
-        user.click(bar.next_button)
+        go_on(user)
     assert user.window.lesson_bar is None
 
 
@@ -32,9 +39,10 @@ def test_next_alone_is_enough_and_the_raw_lesson_tells_the_truth(user):
     lesson = read_lessons()[-1]
     user.click(user.window.start_page.lesson_buttons[lesson.title])
     for _ in lesson.stages[:-1]:
-        user.click(user.window.lesson_bar.next_button)
+        go_on(user)
     ranking = user.window.lesson_bar.target().value.plots[0]
     assert ranking.x.ticks[0][1] == "CD69"
+    assert user.project.settings["time_cuts"].cuts and user.project.settings["compensation"].matrix
 
 
 def test_opening_other_data_ends_a_lesson(user, plate):

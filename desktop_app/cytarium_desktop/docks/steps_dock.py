@@ -7,9 +7,15 @@ from cytarium.workflow.step import Step
 from cytarium_desktop.docks.fold import Fold
 from cytarium_desktop.docks.step_panel import StepPanel
 from cytarium_desktop.session import Session
-from cytarium_desktop.text import tooltip
+from cytarium_desktop.text import plain_label, tooltip
 
 STEPS_UNFOLDED = {"Data": 3, "Preprocessing": 4, "Clustering": 2, "DEEF": 1}
+WHAT_NEXT = {
+    "Data": "Next, on the toolbar: Preprocessing cleans the data, Clustering finds cell types, "
+    "and DEEF compares whole samples.",
+    "Preprocessing": "Next, on the toolbar: Clustering finds cell types, and DEEF compares whole "
+    "samples.",
+}
 
 
 class StepsDock(QScrollArea):
@@ -30,4 +36,5 @@ class StepsDock(QScrollArea):
             self.folds[step.name] = fold
             layout.addWidget(fold)
         layout.addStretch()
+        layout.addWidget(plain_label(WHAT_NEXT.get(steps[0].dock, ""), "note"))
         self.setWidget(content)

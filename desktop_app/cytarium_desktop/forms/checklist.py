@@ -5,6 +5,7 @@ from typing import Any
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import (
     QAbstractItemView,
+    QHBoxLayout,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
@@ -16,9 +17,9 @@ from PySide6.QtWidgets import (
 )
 
 from cytarium.parameters import Choices
-from cytarium_desktop.forms.controls import MOST_CHOICES_WITHOUT_SEARCH, Control, labels_of
+from cytarium_desktop.forms.controls import Control, labels_of
 
-ROWS_SHOWN = 7
+ROWS_SHOWN = 9
 
 
 class Checklist(Control):
@@ -32,13 +33,19 @@ class Checklist(Control):
         layout = QVBoxLayout(column)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
-        layout.addWidget(self.search)
+        self.clear_button = QPushButton("Untick all")
+        self.clear_button.clicked.connect(lambda: self._choose(()))
+        tools = QHBoxLayout()
+        tools.addWidget(self.search)
+        tools.addWidget(self.clear_button)
+        layout.addLayout(tools)
         layout.addWidget(self.list)
         column.setFocusProxy(self.list)
         super().__init__(column)
         self._values = list(choices.values)
         self._default = tuple(choices.default or ())
         self._ticked: tuple[Any, ...] = ()
+        self._emptied = False
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for label in labels_of(choices):
@@ -49,11 +56,12 @@ class Checklist(Control):
         self.list.setFixedHeight(max(self.list.sizeHintForRow(0), 16) * rows + 6)
         self.list.itemClicked.connect(self._toggle)
         self.list.installEventFilter(self)
-        self.search.setVisible(len(self._values) > MOST_CHOICES_WITHOUT_SEARCH)
+        for tool in (self.search, self.clear_button):
+            tool.setVisible(len(self._values) > ROWS_SHOWN)
         self.search.textChanged.connect(self._filter)
 
     def show_value(self, value: Any) -> None:
-        ticked = tuple(value or self._default)
+        ticked = tuple(value or (() if self._emptied else self._default))
         for changed in set(ticked) ^ set(self._ticked):
             if changed in self._values:
                 state = Qt.CheckState.Checked if changed in ticked else Qt.CheckState.Unchecked
@@ -71,7 +79,11 @@ class Checklist(Control):
         value = self._values[self.list.row(item)]
         # Those that the data no longer offers have no row to untick them by.
         kept = [each for each in self._ticked if each != value and each in self._values]
-        ticked = tuple(kept if value in self._ticked else [*kept, value])
+        self._choose(tuple(kept if value in self._ticked else [*kept, value]))
+
+    def _choose(self, ticked: tuple[Any, ...]) -> None:
+        # No choice stands for the defaults, but showing those would undo the user's unticking.
+        self._emptied = not ticked
         self.show_value(ticked)
         self.edited.emit(ticked)
 

@@ -22,7 +22,8 @@ from cytarium_desktop.text import plain_label
 
 MOST_CHOICES_WITHOUT_SEARCH = 15
 FRAME_MILLISECONDS = 30
-UNSET = "Not set"
+# An empty typed field is a limit or the like that is off. An empty choice or count is worked out.
+UNSET, AUTOMATIC = "Not set", "Automatic"
 
 
 class Control(QWidget):
@@ -69,7 +70,7 @@ class WholeNumber(Control):
         super().__init__(self.box)
         self._none = least - 1 if optional else None
         self.box.setRange(least - optional, most)
-        self.box.setSpecialValueText(UNSET if optional else "")
+        self.box.setSpecialValueText(AUTOMATIC if optional else "")
         self.box.setMinimumWidth(70)
         self.box.valueChanged.connect(self._changed)
 
@@ -118,7 +119,7 @@ class OneOf(Control):
         self._values = list(choices.values)
         labels = labels_of(choices)
         if optional and None not in self._values and choices.default is None:
-            self._values, labels = [None, *self._values], [UNSET, *labels]
+            self._values, labels = [None, *self._values], [AUTOMATIC, *labels]
         self.box.addItems(labels)
         self.box.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -201,4 +202,4 @@ class Slider(Control):
 def labels_of(choices: Choices) -> list[str]:
     if choices.labels is not None:
         return list(choices.labels)
-    return [UNSET if value is None else in_words(value) for value in choices.values]
+    return [AUTOMATIC if value is None else in_words(value) for value in choices.values]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPoint, QRect, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QFrame, QGridLayout, QPushButton, QWidget
 
+from cytarium_desktop.jobs import running_jobs
 from cytarium_desktop.teaching.lesson import Lesson, Stage
 from cytarium_desktop.text import plain_label
 from cytarium_desktop.views.page_view import PageView
@@ -47,7 +48,7 @@ class LessonBar(QFrame):
         self.ring.setObjectName("ring")
         self.ring.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._timer = QTimer(self, interval=MILLISECONDS_BETWEEN_LOOKS)
-        self._timer.timeout.connect(self._move_ring)
+        self._timer.timeout.connect(self._look)
 
     @property
     def stage(self) -> Stage:
@@ -117,6 +118,23 @@ class LessonBar(QFrame):
         # Later stages build on this one, so what the user has not done is done for them.
         if session is not None and session.project.settings == self._settings_at_start:
             self._demonstrate()
+        elif session is not None:
+            for step in self.stage.run:
+                session.run(step)
+        self.next_button.setEnabled(False)
+
+    def _look(self) -> None:
+        """Move the ring; and after Next, go on once this stage's work is done."""
+        self._move_ring()
+        session = self._window.session
+        if (
+            self.next_button.isEnabled()
+            or running_jobs()
+            or not session
+            or not session.scheduler.idle
+        ):
+            return
+        self.next_button.setEnabled(True)
         if self._index + 1 < len(self._lesson.stages):
             self._go_to(self._index + 1)
         else:
