@@ -11,7 +11,8 @@ from cytarium.arrays import Float32, Integers, Mask
 from cytarium.cells.cluster_parameters import ClusterParameters
 from cytarium.cells.difficulty import Difficulty, judge
 from cytarium.cells.fitted import Clustering, compact, unit_rows
-from cytarium.cells.hierarchy import build_hierarchy, choose_k
+from cytarium.cells.hierarchy import build_hierarchy, choose_k, neighbour_count
+from cytarium.cells.neighbours import nearest_neighbours
 from cytarium.cells.nmf import Factorisation, starting_loadings
 from cytarium.cells.pacing import PacingHistory, PacingLog, schedule
 from cytarium.cells.sparse_rows import SparseRows
@@ -19,22 +20,19 @@ from cytarium.cells.views import View, choose_views, one_count, with_pseudocount
 from cytarium.io.expression import Expression
 from cytarium.parallel import map_on_cores
 from cytarium.prepare.genes import log_normalised, sample_of_cells
-from cytarium.prepare.kmeans import kmeans
 from cytarium.progress import Progress
 
 GENE_COUNT = 2000
 
-_RANKS = (8, 16)
-# Tells dozens of types apart, but fits noise unless each factor has some fifty cells.
-_HIGH_RANK, _CELLS_FOR_HIGH_RANK = 32, 1600
+# Low ranks relate the types to one another. High ranks tell many apart, but need many cells.
+_RANKS_FOR_FEW, _RANKS_FOR_MANY, _MANY_CELLS = (4, 8, 16), (8, 16, 32), 1600
 _PILOT_RANK = 16
+_START_ROUNDS = 10  # enough for the starting loadings to depend little on the seed
 _STAGE_ITERATIONS = 10
 _LAST_STAGE_ITERATIONS = 80
 _TOLERANCE = 1e-5
-_CELLS_PER_GROUP = 15
-_MOST_GROUPS = 20
 _CELLS_PER_BLOCK = 4000
-_WEAK_SILHOUETTE = 0.3
+_WEAK_SILHOUETTE = 0.35
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class _Model:
             fits += [Factorisation(rows, loadings) for loadings in own]
         for fit in fits:
             fit.solve_factors(sweeps=200)
-        return _joined(fits), np.array([fit.explained for fit in fits])
+        return _joined(fits), _explained(fits)
 
 
 def fit_default(
@@ -93,7 +91,7 @@ def fit_default(
     # Cells outside the sample get the stage at which their loss would have admitted them.
     stages = np.ones(count, np.int32)
     if parameters.pacing:
-        difficulty = judge(explained, hierarchy.leaves)
+        difficulty = judge(explained, hierarchy.neighbours)
         stages[:] = ~difficulty.outlier * (1 + np.searchsorted(shares, difficulty.rank, "right"))
     stages[sample] = history.admission_stage
     return Clustering(
@@ -117,17 +115,20 @@ def _learn(
     gene_count = parameters.gene_count or GENE_COUNT
     views = choose_views(log_values, values, gene_count)
     progress(0.05, "Choosing genes")
-    difficulty = Difficulty(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool))
+    difficulty = Difficulty(np.zeros(count), np.zeros(count, bool))
     if parameters.pacing:
         pilot = _started(views[0], values, [_PILOT_RANK], difficulty.admitted(1), seed)
         for _ in pilot[0].steps(np.ones(count, np.float32), _TOLERANCE, _STAGE_ITERATIONS):
             progress(0.1, "Finding the easy cells")
-        difficulty = _judged(pilot, seed)
+        alike, _ = nearest_neighbours(
+            _joined(pilot), neighbour_count(count), seed, progress.part(0.1, 0.15)
+        )
+        difficulty = judge(_explained(pilot), alike)
         # A few wild cells are enough to make a gene look variable.
         kept = np.flatnonzero(~difficulty.outlier)
         views = choose_views(log_values[kept], values[kept], gene_count)
 
-    ranks = (*_RANKS, _HIGH_RANK) if count >= _CELLS_FOR_HIGH_RANK else _RANKS
+    ranks = _RANKS_FOR_MANY if count >= _MANY_CELLS else _RANKS_FOR_FEW
     by_view = []
     for view in views:
         progress(0.15, "Starting the factors")
@@ -140,9 +141,9 @@ def _learn(
         log.begin_stage(weights, most)
         running = [fit.steps(weights, _TOLERANCE, most) for fit in fits]
         while running := [steps for steps in running if next(steps, None) is not None]:
-            log.record(_losses(np.array([fit.explained for fit in fits])))
+            log.record(_losses(_explained(fits)))
         if share < 1:
-            difficulty = _judged(fits, seed)
+            difficulty = judge(_explained(fits), alike)
     loadings = [[fit.loadings for fit in own] for own in by_view]
     return _Model(pseudocount, views, loadings), log.history()
 
@@ -153,18 +154,15 @@ def _started(
     """Factorisations of all cells, whose loadings start from the `easy` ones."""
     rows = SparseRows(view.of(values[:, view.genes]))
     first = rows if easy.all() else SparseRows(rows.matrix[np.flatnonzero(easy)])
-    loadings = starting_loadings(first, min(max(ranks), *first.shape), seed)
+    loadings = starting_loadings(first, min(max(ranks), *first.shape), seed, _START_ROUNDS)
     fits = [Factorisation(rows, loadings[:, :rank]) for rank in ranks]
     for fit in fits:
         fit.solve_factors()
     return fits
 
 
-def _judged(fits: list[Factorisation], seed: int) -> Difficulty:
-    points = _joined(fits)
-    count = int(np.clip(len(points) // _CELLS_PER_GROUP, 2, _MOST_GROUPS))
-    groups = kmeans(points, count, seed, iterations=20).labels
-    return judge(np.array([fit.explained for fit in fits]), groups)
+def _explained(fits: list[Factorisation]) -> Float32:
+    return np.stack([fit.explained for fit in fits])
 
 
 def _joined(fits: list[Factorisation]) -> Float32:

@@ -9,18 +9,17 @@ import numpy as np
 
 from cytarium.arrays import Float32, Float64, Integers, Mask
 
-# A cell is an outlier if its ratio of residual to fit is this many times its group's median,
-_OUTLIER_RATIO = 3.0
+# A cell is an outlier if its ratio of residual to fit is this many times its neighbours' median,
+_OUTLIER_RATIO = 5.0
 # or if no factorisation explains this part of what it explains of the median cell.
 _LEAST_EXPLAINED = 0.4
 
 
 @dataclass(frozen=True)
 class Difficulty:
-    """`rank` is the share of a cell's group that is easier than it."""
+    """`rank` is the share of the cells that are easier than a cell."""
 
     rank: Float64
-    unexplained: Mask
     outlier: Mask
 
     def admitted(self, share: float) -> Mask:
@@ -32,15 +31,11 @@ class Difficulty:
         return np.asarray(self.admitted(share) * fade, np.float32)
 
 
-def judge(explained: Float32, groups: Integers) -> Difficulty:
+def judge(explained: Float32, neighbours: Integers) -> Difficulty:
     """`explained` is factorisations × cells: the fitted share of each squared length."""
     shares = np.clip(explained, 1e-4, 1 - 1e-4)
     unexplained = (shares / np.median(shares, axis=1, keepdims=True)).max(axis=0) < _LEAST_EXPLAINED
     loss = np.log((1 - shares) / shares).mean(axis=0)
-    order, sizes = np.lexsort((loss, groups)), np.bincount(groups)
-    firsts = np.cumsum(sizes) - sizes
-    places = np.empty(len(loss))
-    places[order] = np.arange(len(loss))
-    medians = loss[order[firsts[groups] + sizes[groups] // 2]]
-    outlier = unexplained | (loss - medians > np.log(_OUTLIER_RATIO))
-    return Difficulty((places - firsts[groups]) / sizes[groups], unexplained, outlier)
+    excess = loss - np.median(loss[neighbours], axis=1)
+    rank = np.argsort(np.argsort(excess, kind="stable")) / len(excess)
+    return Difficulty(rank, unexplained | (excess > np.log(_OUTLIER_RATIO)))

@@ -15,8 +15,7 @@ _LEAF_RESOLUTION = 4.0
 # Groups that share less than this part of their links count as apart, and distance alone decides.
 _LEAST_CONTACT = 0.02
 _MODULARITY_WEIGHT = 0.3
-# One simulated population, cut anywhere, stays below this silhouette.
-_LEAST_SILHOUETTE = 0.15
+_LEAST_SILHOUETTE = 0.15  # below it, the cells are one cluster
 
 
 @dataclass(frozen=True)
@@ -109,8 +108,8 @@ def choose_k(hierarchy: Hierarchy, points: Float32, core: Integers) -> tuple[int
     Silhouette alone favours setting a few odd cells apart from all the rest; modularity does not.
     """
     widths = silhouettes(hierarchy, points, core)
-    if widths.max(initial=0) < _LEAST_SILHOUETTE:
-        return 1, float(widths.max(initial=0))
+    if not len(widths):
+        return 1, 0.0
     leaves, around = hierarchy.leaves[core], hierarchy.leaves[hierarchy.neighbours[core]]
     modularities = []
     for k in range(2, len(widths) + 2):
@@ -118,7 +117,7 @@ def choose_k(hierarchy: Hierarchy, points: Float32, core: Integers) -> tuple[int
         by_chance = np.sum((np.bincount(clusters[leaves]) / len(core)) ** 2)
         modularities.append(np.mean(clusters[around] == clusters[leaves, None]) - by_chance)
     best = int(np.argmax(widths + _MODULARITY_WEIGHT * np.array(modularities)))
-    return best + 2, float(widths[best])
+    return best + 2 if widths[best] >= _LEAST_SILHOUETTE else 1, float(widths[best])
 
 
 def silhouettes(hierarchy: Hierarchy, points: Float32, core: Integers) -> Float64:

@@ -104,9 +104,9 @@ class Factorisation:
         self._loadings /= np.where(lengths > 0, lengths, 1)
 
 
-def starting_loadings(rows: SparseRows, rank: int, seed: int) -> Float32:
+def starting_loadings(rows: SparseRows, rank: int, seed: int, rounds: int = 4) -> Float32:
     """The stronger sign of each leading singular vector (NNDSVD), with zeros lifted a little."""
-    axes = rows.leading_axes(rank, seed)
+    axes = rows.leading_axes(rank, seed, rounds=rounds)
     scores = rows.times(axes)
 
     def strength(sign: int) -> Array:

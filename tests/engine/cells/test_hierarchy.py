@@ -34,6 +34,11 @@ def test_finds_unequal_groups_and_their_number(hierarchy):
     assert adjusted_rand_score(GROUPS, hierarchy.labels(4, POINTS)) == 1
 
 
+def test_points_without_groups_are_one_cluster():
+    points = unit_rows(np.random.default_rng(0).normal(size=(len(EVERY), 40)).astype(np.float32))
+    assert choose_k(build_hierarchy(points, EVERY, 0, SILENT), points, EVERY)[0] == 1
+
+
 def test_silhouettes_equal_scikit_learns(hierarchy):
     widths = silhouettes(hierarchy, POINTS, EVERY)
     for k in (2, 4, 7, hierarchy.leaf_count):

@@ -68,16 +68,22 @@ def test_orthogonal_nmf_has_nearly_orthonormal_factors_and_reports_its_loss():
     np.testing.assert_allclose(history.cell_loss, losses, rtol=1e-3)
 
 
+def neighbours_within(groups):
+    return np.array([np.flatnonzero(groups == group)[-9:] for group in groups])
+
+
 def test_a_type_that_fits_badly_as_a_whole_does_not_wait_outside():
     groups = np.repeat([0, 1], 50)
     explained = np.where(groups, 0.5, 0.9) + np.random.default_rng(0).normal(0, 0.005, 100)
     explained[0] = 0.5
-    difficulty = judge(explained[None], groups)
-    assert np.bincount(groups[difficulty.admitted(0.6)]).tolist() == [30, 30]
+    difficulty = judge(explained[None], neighbours_within(groups))
+    admitted = np.bincount(groups[difficulty.admitted(0.6)])
+    assert admitted.sum() == 60 and admitted.min() >= 20
     assert np.flatnonzero(~difficulty.admitted(1)).tolist() == [0]
 
 
 def test_a_group_that_no_factorisation_explains_is_never_admitted():
     groups = np.repeat([0, 1, 2], [80, 10, 10])
     explained = np.array([[0.6, 0.05, 0.05], [0.6, 0.05, 0.5]])[:, groups]
-    np.testing.assert_array_equal(judge(explained, groups).admitted(1), groups != 1)
+    difficulty = judge(explained, neighbours_within(groups))
+    np.testing.assert_array_equal(difficulty.admitted(1), groups != 1)

@@ -1,12 +1,12 @@
 import anndata
 import numpy as np
 import pytest
-from real_data import real
 from scipy import sparse
 
 from cytarium.io.h5ad import expression_from_anndata
 from cytarium.prepare import genes
 from cytarium.prepare.genes import gene_moments, log_normalised, unit_variance, variable_genes
+from real_data import real
 
 
 def simulated():
