@@ -168,3 +168,11 @@ def test_unticking_every_marker_leaves_the_list_empty_to_choose_afresh(user, pla
     at = rows.visualItemRect(rows.item(1)).center()
     user.qtbot.mouseClick(rows.viewport(), Qt.MouseButton.LeftButton, pos=at)
     assert user.project.settings["deef"].markers == ("FL2-A",)
+
+
+def test_markers_that_a_script_named_by_label_are_ticked(user, mapped, tmp_path):
+    mapped.save(tmp_path / "a.cytarium")
+    user.open(tmp_path / "a.cytarium")
+    rows = user.step("deef").row("markers").control.list
+    ticked = [rows.item(row).checkState() == Qt.CheckState.Checked for row in range(3)]
+    assert ticked == [True, True, False]

@@ -43,6 +43,9 @@ class Checklist(Control):
         column.setFocusProxy(self.list)
         super().__init__(column)
         self._values = list(choices.values)
+        # A command or a recipe may name a marker by its label, or in another letter case.
+        names = [*labels_of(choices), *map(str, self._values)]
+        self._by_name = dict(zip(map(str.casefold, names), self._values * 2, strict=True))
         self._default = tuple(choices.default or ())
         self._ticked: tuple[Any, ...] = ()
         self._emptied = False
@@ -61,7 +64,11 @@ class Checklist(Control):
         self.search.textChanged.connect(self._filter)
 
     def show_value(self, value: Any) -> None:
-        ticked = tuple(value or (() if self._emptied else self._default))
+        given = value or (() if self._emptied else self._default)
+        ticked = tuple(
+            self._by_name.get(str(each).casefold(), each) if each not in self._values else each
+            for each in given
+        )
         for changed in set(ticked) ^ set(self._ticked):
             if changed in self._values:
                 state = Qt.CheckState.Checked if changed in ticked else Qt.CheckState.Unchecked
