@@ -105,7 +105,14 @@ def _match(sheet: Sheet, names: tuple[str, ...]) -> Match:
         return Match(0, {}, names, (), (), ())
     columns = list(zip(*sheet.sheet_rows, strict=True))
     claims = [candidate_keys(column, names) for column in columns]
-    key = max(range(len(columns)), key=lambda place: len(claims[place]))
+
+    def fitness(place: int) -> tuple[int, bool]:
+        """A column such as "paired with" names samples too, so the header has a say."""
+        header = sheet.sheet_columns[place].casefold()
+        named = header.startswith(("file", "fcs", SAMPLE))
+        return len(claims[place]) * (2 if named else 1), header.startswith("file")
+
+    key = max(range(len(columns)), key=fitness)
 
     def agree(rows: list[int]) -> bool:
         return all(len({c[row] for row in rows}) == 1 for c in columns[:key] + columns[key + 1 :])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from cytarium.errors import CytariumError, FileError, ParameterError
-from cytarium.io.discover import discover, likely_sample_names
+from cytarium.io.discover import DataKind, discover, likely_sample_names
 from cytarium.io.input_file import InputFile
 from cytarium.io.sheet import Sheet, read_sheet
 from cytarium.io.sheet_editing import SheetGrid
@@ -17,7 +17,7 @@ from cytarium.workflow.graph import lineage
 from cytarium.workflow.project import Project
 from cytarium.workflow.project_file import is_project_file, load_project
 from cytarium.workflow.runner import Runner
-from cytarium.workflow.step import FILES, Import, Kind, Step
+from cytarium.workflow.step import FILES, Import, Step
 
 KIND_NAMES = {
     "events": "cytometry events",
@@ -26,7 +26,7 @@ KIND_NAMES = {
 }
 
 
-def new_project(paths: Sequence[Path], kind: Kind | None = None) -> Project:
+def new_project(paths: Sequence[Path], kind: DataKind | None = None) -> Project:
     """A project of the data in these files and folders, with the sample sheet found among them."""
     found = discover(paths, kind)
     files = tuple(DataFile.of(file) for file in found.files)
@@ -47,12 +47,13 @@ def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = F
             f"and the project holds {KIND_NAMES[project.kind]}.",
             "Open them as a new project.",
         )
-    paths_present = {file.path for file in project.files if file.placed == placed}
+    present = {file.name: file.path for file in project.files if file.placed == placed}
+    paths_present = set(present.values())
     files = [DataFile.of(file, placed) for file in found.files]
     files = [file for file in files if file.path not in paths_present]
     # One prefix for all, so that files that belong together stay in one folder.
-    taken, prefix, attempt = {file.name for file in project.files}, "", 0
-    while any(prefix + file.name in taken for file in files):
+    prefix, attempt = "", 0
+    while any(prefix + file.name in present for file in files):
         attempt += 1
         prefix = files[0].path.parent.name + (f" {attempt}/" if attempt > 1 else "/")
     renamed = [replace(file, name=prefix + file.name) for file in files]
@@ -68,8 +69,8 @@ def with_more_files(project: Project, paths: Sequence[Path], *, placed: bool = F
     )
     if project.kind == "events" and not placed and project.runs_of("deef"):
         earlier = cast(ScaleParameters, project.settings["scales"]).estimated_from
-        present = tuple(file.name for file in project.files if not file.placed)
-        larger = larger.changed("scales", estimated_from=earlier or present)
+        if 2 * len(earlier) < len(present):
+            larger = larger.changed("scales", estimated_from=tuple(present))
     return _with_sheets(larger, found.sheets, renamed) if found.sheets and not placed else larger
 
 

@@ -39,7 +39,7 @@ def as_script(project: Project) -> str:
 def _inputs(project: Project) -> tuple[Any, Project]:
     """The folder, if opening it gives just these files; else each file by name."""
     files = {file.name: file.path for file in project.files if not file.placed}
-    if files and len({path.drive for path in files.values()}) == 1:
+    if project.kind != "theory" and len({path.drive for path in files.values()}) == 1:
         common = Path(os.path.commonpath(list(files.values())))
         try:
             opened = new_project([common], project.kind)

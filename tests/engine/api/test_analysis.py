@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 from cytarium import Analysis, CytariumError
+from cytarium.prepare.gates import Gate, MovedGate
+from gating_data import box
 from small_data import write_plate
 
 
@@ -96,3 +98,14 @@ def test_each_subfolder_may_have_its_own_sheet_for_files_of_the_same_names(tmp_p
         "day1",
         "day2",
     ]
+
+
+def test_gates_from_another_plates_project_say_what_they_leave_behind(mapped, tmp_path):
+    shape = box(**{"FL1-A": (500, None)})
+    moved = [MovedGate(sample="well_1", gate=1, shape=shape)]
+    mapped.set("populations", gates=[Gate(id=1, name="T", shape=shape)], moved=moved)
+    mapped.save(tmp_path / "a.cytarium")
+    later = Analysis(write_plate(tmp_path / "later", seed=1))
+    later.configure(["statistics"], {"gates": tmp_path / "a.cytarium"})
+    assert not later.project.settings["populations"].moved
+    assert any("left out of: Gates" in note for note in later.notes())

@@ -58,7 +58,7 @@ def test_a_placed_sample_does_not_get_the_sheet_row_of_its_namesake(results, tmp
     later, out = write_plate(tmp_path / "later", seed=1), tmp_path / "placed"
     assert cytarium("place", results / "analysis.cytarium", later, "--out", out) == 0
     placed = pd.read_csv(out / "placed.csv")
-    assert placed["sample"][0] == "later/well_0" and placed["dose"].isna().all()
+    assert placed["sample"][0] == "well_0" and placed["dose"].isna().all()
     assert list(pd.read_csv(out / "theta.csv")["dose"]) == [0, 1, 2, 3, 4]
 
 

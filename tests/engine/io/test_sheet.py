@@ -97,3 +97,9 @@ def test_rows_that_would_be_lost_are_kept_or_refused():
 def test_names_are_split_into_the_parts_that_vary():
     columns = columns_from_names(["wt/IP_0.5_Minutes_30", "ko/IP_2_Minutes_120"])
     assert columns == {"part 1": ["wt", "ko"], "IP": ["0.5", "2"], "Minutes": ["30", "120"]}
+
+
+def test_a_column_of_partners_is_not_taken_for_the_samples_own_names():
+    rows = (("b", "a.fcs", "0"), ("a", "b.fcs", "5"))
+    sheet = Sheet(sheet_columns=("paired with", "File name", "dose"), sheet_rows=rows)
+    assert list(sheet.table(["a", "b"])["dose"]) == [0, 5]

@@ -142,7 +142,9 @@ def placed_table(
         "percent_unexplained": 100 * placed.unexplained,
     }
     # Matched together, so that next week's A1 does not get the row of the map's A1.
-    described = sheet.table([*result.samples, *placed.samples]).iloc[len(result.samples) :]
+    apart = (f"placed/{name}" if name in result.samples else name for name in placed.samples)
+    described = sheet.table([*result.samples, *apart]).iloc[len(result.samples) :]
+    described.index = pd.Index(placed.samples, name=described.index.name)
     return _with_theta(described, placed.theta, checks)
 
 
