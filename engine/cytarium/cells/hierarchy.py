@@ -154,4 +154,4 @@ def _commonest(votes: Integers) -> Integers:
     support = np.stack(
         [(votes == column[:, None]).sum(axis=1, dtype=np.int8) for column in votes.T]
     )
-    return votes[np.arange(len(votes)), support.argmax(axis=0)]
+    return np.take_along_axis(votes, support.argmax(axis=0)[:, None], axis=1)[:, 0]

@@ -41,7 +41,7 @@ class Factorisation:
     @property
     def squared_losses(self) -> Float32:
         """Each row's squared residual when its factors were last solved."""
-        return np.maximum(self.rows.squared_lengths - self.explained, 0)
+        return np.asarray(np.maximum(self.rows.squared_lengths - self.explained, 0))
 
     def solve_factors(self, sweeps: int = 20) -> None:
         """Fit every row to the present loadings."""

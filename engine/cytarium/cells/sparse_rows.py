@@ -40,8 +40,8 @@ class SparseRows:
         self.matrix = matrix
         self.shape: tuple[int, int] = matrix.shape
         self._starts = matrix.indptr.astype(np.int64)
-        self._columns = np.require(matrix.indices, np.int32, "CW")
-        self._values = np.require(matrix.data, np.float32, "CW")
+        self._columns = np.require(matrix.indices, np.int32, ["C", "W"])
+        self._values = np.require(matrix.data, np.float32, ["C", "W"])
         work = self._starts + 30 * np.arange(len(self._starts))
         count = int(np.clip(work[-1] // _BLOCK_WORK, 1, _MOST_BLOCKS))
         edges = np.unique(np.searchsorted(work, np.linspace(0, work[-1], count + 1)))
@@ -53,7 +53,7 @@ class SparseRows:
             starts = self._starts[block.start : block.stop + 1]
             squares = np.square(self._values[starts[0] : starts[-1]], dtype=np.float64)
             running = np.concatenate([[0], np.cumsum(squares)])
-            return np.diff(running[starts - starts[0]]).astype(np.float32)
+            return np.asarray(np.diff(running[starts - starts[0]]), np.float32)
 
         return np.concatenate(map_on_cores(of_block, self.blocks))
 
@@ -104,7 +104,7 @@ class SparseRows:
         """The leading right singular vectors of X − mean, by subspace iteration."""
         width = min(-(-(rank + 8) // LANES) * LANES, *self.shape)
         centre = np.zeros(self.shape[1], np.float32) if mean is None else mean
-        image = np.random.default_rng(seed).standard_normal((self.shape[1], width))
+        image: Array = np.random.default_rng(seed).standard_normal((self.shape[1], width))
         for done in range(rounds + 1):
             progress(done / (rounds + 1))
             basis = np.linalg.qr(image)[0]

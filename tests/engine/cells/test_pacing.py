@@ -69,7 +69,7 @@ def test_orthogonal_nmf_has_nearly_orthonormal_factors_and_reports_its_loss():
 
 
 def neighbours_within(groups):
-    return np.array([np.flatnonzero(groups == group)[-9:] for group in groups])
+    return np.array([np.resize(np.flatnonzero(groups == group), 50) for group in groups])
 
 
 def test_a_type_that_fits_badly_as_a_whole_does_not_wait_outside():
