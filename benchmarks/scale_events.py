@@ -75,7 +75,7 @@ def write_gates(folder, path):
     gating = Gating().added("Cells", None, hexagon("FSC-A", "SSC-A"))
     gating = gating.added("Singlets", gating.gates[-1].id, hexagon("FSC-A", "FSC-H"))
     live = Box(axes=(GateAxis(channel=DYES[0]),), lows=(None,), highs=(top,))
-    analysis = cytarium.Analysis(folder)
+    analysis = cytarium.Analysis(folder / "0000.fcs")
     analysis.set("populations", gates=gating.added("Live", gating.gates[-1].id, live).gates)
     analysis.export("gates", path)
 

@@ -45,3 +45,6 @@ def test_the_scales_follow_new_files_once_those_are_the_most(plate, tmp_path, co
     for number in range(copies):
         analysis.add(shutil.copy(first, tmp_path / f"copy {number}.fcs"))
     assert (analysis.run("deef").scales == before) == kept
+    then = analysis.run("deef").scales
+    analysis.add(write_plate(tmp_path / "more", seed=2) / "well_4.fcs")
+    assert kept or analysis.run("deef").scales == then

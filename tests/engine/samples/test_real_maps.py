@@ -69,7 +69,7 @@ def test_a_tenth_of_any_yeast_sample_lands_near_it(yeast, tmp_path):
 
     assert len(placed.samples) == len(large) == 121
     for name, theta in zip(placed.samples, placed.theta, strict=True):
-        row = result.samples.index(name)
+        row = result.samples.index(name.rpartition("/")[2])
         span = pdist(result.theta[table.IP[row] == table.IP, :3]).max()
         assert np.linalg.norm(theta[:3] - result.theta[row, :3]) < span / 3
 
