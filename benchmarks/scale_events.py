@@ -30,7 +30,6 @@ GRID = ["deef", *GATED, "--markers", f"{RESPONDING},V3-A,V7-A,B8-A"]
 COMMANDS = {
     "deef, 4 markers (grid)": GRID,
     "deef, 26 markers (landmarks)": ["deef", *GATED],
-    "stats, 4 populations": ["stats"],
 }
 SIZES = [[(96, 100_000), (96, 1_000_000)], [(100, 5_000), (1_000, 5_000)]]
 
@@ -100,18 +99,16 @@ def run(arguments, scratch):
         _, status, used = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - start
     assert status == 0 and b"Compensation is applied" in said, said
-    if arguments[0] == "deef":
-        response = pd.read_csv(out / "theta.csv")["theta_1"]
-    else:
-        table = pd.read_csv(out / "populations.csv").query("population == 'Live'")
-        response = table[f"median_{RESPONDING}"]
+    response = pd.read_csv(out / "theta.csv")["theta_1"]
     return {
         "Time (s)": seconds,
         "CPU (s)": used.ru_utime + used.ru_stime,
         "Peak memory (MB)": round(
             used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
         ),
-        "Rank correlation with dose": abs(np.corrcoef(response.rank(), range(len(response)))[0, 1]),
+        "Rank correlation of θ₁ with dose": abs(
+            np.corrcoef(response.rank(), range(len(response)))[0, 1]
+        ),
     }
 
 
