@@ -60,9 +60,10 @@ def association_plot(
 
 
 def _choices(result: SampleMap, associations: Associations, sheet: Sheet) -> dict[str, Choices]:
-    """At first the column with the strongest finding is shown."""
+    """At first the column with the strongest finding over all axes is shown."""
     table = associations.table
-    strongest = table.sort_values(["p", "r_squared"], ascending=[True, False])["column"].iloc[0]
+    overall = table[table["coordinate"] == OVERALL]
+    strongest = overall.sort_values(["p", "r_squared"], ascending=[True, False])["column"].iloc[0]
     choices = sample_choices(result, sheet) | coordinate_choices(result)
     choices["tested_column"] = Choices(table["column"].unique().tolist(), strongest)
     return {option: choices[option] for option in ColumnOptions.model_fields}

@@ -1,10 +1,13 @@
 """The steps that build on a sample map: the SPADE tree, MDS for comparison, and tests of θ."""
 
+import re
 from dataclasses import replace
 from typing import Annotated
 
+import pandas as pd
 from pydantic import Field
 
+from cytarium.io.channels import channel_key
 from cytarium.io.sheet import Sheet
 from cytarium.parameters import Choices, Parameters, Seed, Tag
 from cytarium.prepare.populations import Populations
@@ -17,6 +20,11 @@ from cytarium.samples.spade import SpadeTree, spade
 from cytarium.workflow.step import Mode, Step
 from cytarium.workflow.steps.deef import measure_as_mapped
 from cytarium.workflow.steps.deef_cells import cell_measurements
+
+_NAMING_COLUMN = re.compile(
+    r"(donor|patient|pt|participant|subject|mouse|animal|batch|plate|lot|site|group|rep(licate)?)"
+    r"(id|code|no|nr|num(ber)?)?"
+)
 
 
 class SpadeParameters(Parameters):
@@ -78,12 +86,19 @@ def _scale(result: SampleMap, parameters: Parameters, progress: Progress) -> Sca
     return scale_by_divergence(result, progress)
 
 
+def _tested_table(result: SampleMap, sheet: Sheet) -> pd.DataFrame:
+    """The numbers of donors or batches are names, along which there is no trend to find."""
+    table = sheet.table(result.samples, result.attributes)
+    naming = (name for name in table.columns if _NAMING_COLUMN.fullmatch(channel_key(name)))
+    return table.astype(dict.fromkeys(naming, "category"))
+
+
 def _associate(
     result: SampleMap, sheet: Sheet, parameters: AssociationParameters, progress: Progress
 ) -> Associations:
     return associate(
         result.theta[:, result.eigenvalues > 0],
-        sheet.table(result.samples, result.attributes),
+        _tested_table(result, sheet),
         parameters.test_columns,
         within=parameters.within,
         axes=parameters.tested_axes,
@@ -94,7 +109,7 @@ def _associate(
 
 
 def _column_choices(result: SampleMap, sheet: Sheet) -> dict[str, Choices]:
-    table = sheet.table(result.samples, result.attributes)
+    table = _tested_table(result, sheet)
     blocks = [name for name, column in table.items() if 1 < column.nunique() < column.count()]
     columns = tuple(columns_to_test(table))
     return {

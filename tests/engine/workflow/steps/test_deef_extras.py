@@ -61,3 +61,6 @@ def test_single_cell_samples_have_a_tree_and_tests_of_their_own_columns():
     assert tree.counts.shape == (4, 8) and tree.counts.sum() == 1556
     tests = analysis.table("association").set_index(["column", "coordinate"])
     assert tests.at[("condition", "theta_1"), "r_squared"] > 0.9
+    # The donors are numbered, and one of them explains θ₂ as well as the condition does θ₁.
+    assert set(tests.loc["donor", "test"]) == {"groups"}
+    assert analysis._make("association_plot", {}).caption.startswith("condition explains")
