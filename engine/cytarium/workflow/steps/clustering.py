@@ -56,8 +56,8 @@ def _fit_events(
     return fit_events(chosen, populations.cohort.sample_table, parameters, progress)
 
 
-def _methods() -> Choices:
-    return Choices(list(METHOD_NAMES), labels=list(METHOD_NAMES.values()))
+def _methods(default: tuple[str, ...] | None = None) -> Choices:
+    return Choices(list(METHOD_NAMES), default, list(METHOD_NAMES.values()))
 
 
 def _references(known: KnownLabels) -> dict[str, Choices]:
@@ -235,7 +235,10 @@ STEPS = (
         parameters=ComparisonParameters,
         run=compare_methods,
         mode=Mode.REQUESTED,
-        choices=lambda quality, known: _references(known) | {"compared_methods": _methods()},
+        choices=lambda quality, known: {
+            **_references(known),
+            "compared_methods": _methods(tuple(METHOD_NAMES)),
+        },
     ),
     _GENE_SWEEP,
     replace(
