@@ -29,6 +29,7 @@ State = Literal["applied", "off", "no matrix", "identity", "unusable", "already 
 Source = tuple[str, Spillover | None]
 """A channel, and the matrix to compensate it with."""
 
+_NEGLIGIBLE = 1e-5  # Cytek marks raw files, which await unmixing, with one entry of 1e-6
 _BLOCK = 8_192  # events read at a time: they stay in the processor's cache
 _TILE = 136  # events mixed at a time; not a power of two, whose rows would share cache lines
 
@@ -135,7 +136,10 @@ class Compensation:
             return Status("already applied", evidence)
         if absent := [name for name in whole.channels if name not in sample.matched]:
             origin += f" without {listed(absent, 3)}, which the file lacks"
-        return Status("applied", f"{origin}, on {counted(len(matrix.dyes), 'channel')}", matrix)
+        reason = f"{origin}, on {counted(len(matrix.dyes), 'channel')}"
+        if np.allclose(matrix.array, np.eye(*matrix.array.shape), rtol=0, atol=_NEGLIGIBLE):
+            reason += ", but it is all but the identity and removes no spillover"
+        return Status("applied", reason, matrix)
 
     @cached_property
     def _evidence(self) -> str | None:

@@ -46,7 +46,8 @@ def write_population(
         for number, channel in enumerate(sample.channels, 1):
             keywords[f"$P{number}R"] = str(int(np.ceil(channel.range)))
         status = populations.compensation.statuses[index]
-        if status.matrix or status.state in ("already applied", "unusable"):
+        overruled = status.state == "identity" and populations.compensation.parameters.matrix
+        if status.matrix or overruled or status.state in ("already applied", "unusable"):
             # Another program would apply a matrix that is left here, or refuse the file.
             for name in keywords.keys() & SPILLOVER_KEYWORDS:
                 keywords[f"ORIGINAL_{name.lstrip('$')}"] = keywords.pop(name)

@@ -189,3 +189,9 @@ def test_two_controls_for_one_dye_are_refused(tmp_path):
     cohort = written(tmp_path, first=tube(1, 0.5, 0), second=tube(1, 0.05, 1))
     with pytest.raises(CytariumError, match="first and second are both controls for PE-A"):
         spillover_from_controls(cohort, cohort.samples)
+
+
+def test_raw_spectral_data_is_not_passed_off_as_compensated():
+    for name, idle in (("cytek_aurora", True), ("bd_fortessa", False)):
+        (note,) = populations_of(cohort_at(real(f"instruments/{name}.fcs"))).compensation.notes
+        assert ("removes no spillover" in note) == idle

@@ -229,3 +229,11 @@ def test_an_instruments_export_keeps_its_values_and_its_compensation(tmp_path, n
     before, after = (a.run("compensation").statuses[0] for a in (analysis, cytarium.Analysis(path)))
     assert after.matrix == before.matrix
     assert (after.state == "already applied") == (before.state == "already applied")
+
+
+def test_a_files_matrix_that_was_edited_away_does_not_come_back_in_the_export(tmp_path):
+    analysis = cytarium.Analysis(real("instruments/bd_fortessa.fcs"))
+    own = analysis.run("compensation").statuses[0].matrix
+    analysis.set("compensation", matrix=own.of(own.channels, np.eye(len(own.channels))))
+    analysis.export("gated_events", tmp_path / "all")
+    assert cytarium.Analysis(tmp_path / "all").run("compensation").statuses[0].matrix is None
