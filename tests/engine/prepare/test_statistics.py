@@ -161,3 +161,21 @@ def test_samples_without_wells_get_advice():
     analysis = cytarium.Analysis(real("cytometry/labelled_flowsom"))
     with pytest.raises(CytariumError, match="Add a column Well"):
         analysis.table("plate_map")
+
+
+def test_figures_name_the_samples_that_lack_a_channel(tmp_path):
+    values = np.arange(1000.0)
+    written(tmp_path, full={"A": values, "B": values}, short={"A": values})
+    analysis = cytarium.Analysis(tmp_path)
+    analysis.set("populations", **dict(Gating().added("B+", None, box(B=(500, None)))))
+    for name in ("gate_review", "histograms"):
+        caption = analysis._make(name, {"population": "B+"}).caption
+        assert caption.endswith("Not shown for lack of a channel: short.")
+    assert "Not shown" not in analysis._make("histograms", {"x_marker": "A"}).caption
+
+
+def test_numbered_plates_keep_their_numbers_beside_a_blank(tmp_path):
+    written(tmp_path, **{name: {"A": np.arange(10.0)} for name in "xyz"})
+    (tmp_path / "samples.csv").write_text("file,Well,Plate\nx,A1,1\ny,A1,2\nz,B2,\n")
+    figure = cytarium.Analysis(tmp_path)._make("plate_map", {})
+    assert [plot.title for plot in figure.plots] == ["Plate 1", "Plate 2", ""]

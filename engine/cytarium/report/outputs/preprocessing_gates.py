@@ -1,6 +1,7 @@
 """Figures of gates: the whole strategy, one gate in every sample, and a population's ancestry."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from cytarium.errors import CytariumError
 from cytarium.io.sheet import Sheet
+from cytarium.io.wording import listed
 from cytarium.parallel import map_on_cores
 from cytarium.parameters import Choices
 from cytarium.prepare.binning import histogram
@@ -81,9 +83,8 @@ def gate_review(populations: Populations, options: Review) -> Figure:
     gate = _gate(populations, options)
     if not drawable(gate.shape):
         raise CytariumError(f"{gate.name} is not drawn on one plot.", "Pick another population.")
-    first = (options.samples_page - 1) * MOST_PLOTS
-    samples = [glimpse(populations, i) for i in range(len(names))[first : first + MOST_PLOTS]]
-    samples = [sample for sample in samples if sample.can_gate(gate.id)]
+    page = range(len(names))[(options.samples_page - 1) * MOST_PLOTS :][:MOST_PLOTS]
+    samples, absent = _able([glimpse(populations, index) for index in page], gate.id)
 
     def one(sample: GatedSample) -> GatePlot:
         axes = _region(sample, gate).axes
@@ -100,7 +101,7 @@ def gate_review(populations: Populations, options: Review) -> Figure:
         floor = Bars(across.mean(keepdims=True), np.zeros(1), width=np.ptp(across), pick=pick)
         plots.append(replace(plot, layers=[floor, *plot.layers], title=title))
     caption = f"{gate.name} as a share of {hierarchy.name(gate.parent)}.{thinning_caption(samples)}"
-    return Figure(plots, _columns(len(plots)), caption, _shares(drawn))
+    return Figure(plots, _columns(len(plots)), caption + absent, _shares(drawn))
 
 
 def ancestry(populations: Populations, options: Ancestry) -> Figure:
@@ -126,9 +127,7 @@ def histograms(populations: Populations, sheet: Sheet, options: Overlay) -> Figu
     axes = [GateAxis(channel=cohort.channel(options.x_marker or "").name)]
     most = EVENTS_IN_OVERLAY // len(cohort.names)
     samples = [glimpse(populations, index, most) for index in range(len(cohort.names))]
-    samples = [s for s in samples if s.can_gate(population) and not s.lacking(axes)]
-    if not samples:
-        raise CytariumError("No sample has this marker and this population.", "Pick others.")
+    samples, absent = _able(samples, population, axes)
     view, names = view_of(samples[0], axes), [sample.name for sample in samples]
     curves = map_on_cores(
         lambda sample: histogram(positions(sample, population, view)[0], view.limits[0]), samples
@@ -138,11 +137,11 @@ def histograms(populations: Populations, sheet: Sheet, options: Overlay) -> Figu
     groups = categories(column)
     order = np.argsort(groups.codes, kind="stable") if options.colour_by else np.arange(len(names))
     rise = -70 if options.stacked else 0
-    layers, listed = [], set()
+    layers, named = [], set()
     for row, index in enumerate(order):
         code, (x, heights) = int(groups.codes[index]), curves[index]
-        in_legend = code >= 0 and code not in listed and (options.colour_by or not options.stacked)
-        listed.add(code)
+        in_legend = code >= 0 and code not in named and (options.colour_by or not options.stacked)
+        named.add(code)
         name = groups.names[code] if in_legend else ""
         layers.append(Line(x, heights + rise * row, code if code >= 0 else None, name))
     plot = replace(empty_plot(cohort, view), layers=layers, legend=True)
@@ -154,7 +153,18 @@ def histograms(populations: Populations, sheet: Sheet, options: Overlay) -> Figu
     numbers = pd.concat([numbers, pd.DataFrame([c[1] for c in curves], names).T], axis=1)
     colours = f", coloured by {options.colour_by}" if options.colour_by else ""
     caption = f"{populations.hierarchy.name(population)}, each scaled to its peak{colours}."
-    return Figure([plot], 1, caption + thinning_caption(samples), numbers)
+    return Figure([plot], 1, caption + thinning_caption(samples) + absent, numbers)
+
+
+def _able(
+    samples: list[GatedSample], population: int | None, axes: Sequence[GateAxis] = ()
+) -> tuple[list[GatedSample], str]:
+    """The samples that have the channels of `population` and `axes`, and a caption on the rest."""
+    unable = [s.name for s in samples if not s.can_gate(population) or s.lacking(axes)]
+    cause = f"Not shown for lack of a channel: {listed(unable, 3)}."
+    if len(unable) == len(samples):
+        raise CytariumError(cause, "Pick another population, marker or page.")
+    return [s for s in samples if s.name not in unable], f" {cause}" if unable else ""
 
 
 def _cloud(sample: GatedSample, population: int | None, on: GatePlot, colour: int | None) -> Layer:

@@ -88,7 +88,7 @@ def by_group(statistics: Statistics, sheet: Sheet, options: ByGroup) -> Figure:
 def plate_map(statistics: Statistics, sheet: Sheet, options: OneStatistic) -> Figure:
     values, label = _values(statistics, options)
     facts = _facts(statistics, sheet)
-    columns = {channel_key(name): facts[name].astype(str).to_numpy() for name in facts}
+    columns = {channel_key(name): _texts(facts[name]) for name in facts}
     wells = next((columns[key] for key in ("well", "wellid") if key in columns), statistics.wells)
     places = {i: place for i, well in enumerate(wells) if (place := well_place(well.upper()))}
     if not places:
@@ -126,6 +126,11 @@ def plate_map(statistics: Statistics, sheet: Sheet, options: OneStatistic) -> Fi
     absent = len(values) - len(places)
     caption = f"{absent} of the samples have no well." if absent else ""
     return Figure(plots, 1 if len(plots) < 3 else 2, caption, numbers)
+
+
+def _texts(column: pd.Series) -> np.ndarray:
+    groups = categories(column)
+    return np.array([*groups.names, ""])[groups.codes]
 
 
 def _short(value: float) -> str:
