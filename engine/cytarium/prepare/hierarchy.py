@@ -157,11 +157,10 @@ class Hierarchy:
             return None
         paths = {gate.id: self.path(gate.id) for gate in self.walk()}
         wanted = population.strip().removeprefix("/")
-        ending = f"/{wanted.lower()}"
         found = (
             [gate for gate, path in paths.items() if path == wanted]
             or [gate for gate in paths if self[gate].name == wanted]
-            or [gate for gate, path in paths.items() if f"/{path.lower()}".endswith(ending)]
+            or [gate for gate in paths if wanted.lower() in self._endings(gate)]
         )
         if len(found) == 1:
             return found[0]
@@ -177,6 +176,11 @@ class Hierarchy:
             f"There is no population “{population}”.",
             f"Choose one of: {names}." if names else "Draw or import gates first.",
         )
+
+    def _endings(self, gate: int) -> list[str]:
+        """Made of whole names, so that CD8 is no ending of a gate called CD4/CD8."""
+        names = [each.name.lower() for each in self.lineage(gate)]
+        return ["/".join(names[start:]) for start in range(len(names))]
 
     @cached_property
     def _by_id(self) -> dict[int, Gate]:

@@ -143,3 +143,10 @@ def test_a_gate_on_a_channel_that_a_sample_lacks_is_named(cohort):
     populations = populations_of(cohort, Gating().added("NK", None, box(CD56=(0, 1))))
     with pytest.raises(CytariumError, match="The gate NK is drawn on CD56, which a lacks"):
         measure(populations, ["X"], "NK").read(0)
+
+
+def test_half_of_a_name_with_a_slash_finds_nothing():
+    gating = Gating().added("T", None, box(A=(0, 1))).added("CD4/CD8", 1, box(A=(0, 1)))
+    assert Hierarchy(gating).find("cd4/cd8") == Hierarchy(gating).find("t/CD4/CD8") == 2
+    with pytest.raises(ParameterError, match="no population “CD8”"):
+        Hierarchy(gating).find("CD8")
