@@ -179,3 +179,19 @@ def test_numbered_plates_keep_their_numbers_beside_a_blank(tmp_path):
     (tmp_path / "samples.csv").write_text("file,Well,Plate\nx,A1,1\ny,A1,2\nz,B2,\n")
     figure = cytarium.Analysis(tmp_path)._make("plate_map", {})
     assert [plot.title for plot in figure.plots] == ["Plate 1", "Plate 2", ""]
+
+
+def test_gate_labels_lie_within_their_plots_in_an_exported_strategy(monkeypatch, tmp_path):
+    from matplotlib.figure import Figure
+
+    folder, drawn, save = real("gating/flowjo_flowsom"), [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: (save(f, *a, **k), drawn.append(f)))
+    analysis = cytarium.Analysis(folder)
+    analysis.configure(["populations"], {"gates": folder / "gating.wsp"})
+    analysis.export("gating", tmp_path / "gating.png")
+    drawn[-1].draw_without_rendering()  # back at its own resolution
+    labels = [(text, axes.bbox) for axes in drawn[-1].axes for text in axes.texts]
+    assert len(labels) == 15
+    for text, frame in labels:
+        corners = text.get_window_extent().corners()
+        assert all(frame.contains(*corner) for corner in corners), text.get_text()

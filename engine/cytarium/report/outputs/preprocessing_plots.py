@@ -139,15 +139,15 @@ class GatePlot:
         for gate, region in self.regions.items():
             line = self.view.framed(outline(region, self.view))
             layers.append(gate_line(line, 2.5 if gate in chosen else 1.5))
-            places.append(self._label_place(region, line))
             share = percent(self.counts[gate], self.total) if gate in self.counts else ""
             texts.append(f"{self.names[gate]}{gap}{share}".strip())
+            places.append(self._label_place(region, line, texts[-1].split("\n")))
         if places and labelled:
             x, y = np.array(places).T
             layers.append(Labels(x, y, texts))
         return replace(self.events, layers=layers)
 
-    def _label_place(self, region: Region, line: Float64) -> Float64:
+    def _label_place(self, region: Region, line: Float64, rows: list[str]) -> Float64:
         """Above the gate if there is room; a quadrant's in its outer corner."""
         lows, highs = np.array(self.view.limits).T
         size = highs - lows
@@ -157,7 +157,8 @@ class GatePlot:
         else:
             place = np.array([line[:, 0].min() + line[:, 0].max(), 2 * line[:, 1].max()]) / 2
             place[1] += 0.05 * size[1]
-        inset = size * [0.18, 0.05]
+        # Half of the label's width and height, as shares of a small plot.
+        inset = size * [np.clip(0.016 * max(map(len, rows)), 0.18, 0.3), 0.04 * len(rows)]
         return np.asarray(np.clip(place, lows + inset, highs - inset))
 
 
