@@ -91,7 +91,7 @@ def _show_labels(group: Any, labels: Labels, ink: QColor, paper: QColor) -> None
         old.setParentItem(None)
         group.scene().removeItem(old)
     backing = QColor(paper)
-    backing.setAlpha(110)
+    backing.setAlpha(170)
     for x, y, text in zip(labels.x, labels.y, labels.texts, strict=True):
         item = pg.TextItem(text, ink, anchor=(0.5, 0.5), fill=backing)
         item.textItem.document().setDocumentMargin(1)
