@@ -17,7 +17,7 @@ LEAST_SAMPLES_TO_JUDGE = 6
 def doubts(result: SampleMap) -> list[str]:
     notes = _event_doubts(result)
     if remote := _named(result, remote_samples(result)):
-        notes.append(f"Far from all other samples, so perhaps shaping an axis alone: {remote}.")
+        notes.append(f"Far from the rest, so perhaps shaping an axis: {remote}.")
     if copies := _named(result, np.triu(result.distances < 1e-6, 1).sum(axis=0) > 0):
         notes.append(f"The same as an earlier sample, so perhaps a copied file: {copies}.")
     return notes + close_axes(result)

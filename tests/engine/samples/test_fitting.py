@@ -175,7 +175,7 @@ def test_small_and_remote_samples_are_flagged():
     cohort = [*shifted(np.linspace(0, 0.5, 8)), *shifted([4], events=300, seed=1)]
     result = fitted(cohort)
     assert list(np.flatnonzero(remote_samples(result))) == [8]
-    assert "chance and size: s8" in said(result) and "axis alone: s8" in said(result)
+    assert "chance and size: s8" in said(result) and "an axis: s8" in said(result)
     assert not remote_samples(fitted(shifted(np.linspace(0, 4, 9)))).any()
 
 
