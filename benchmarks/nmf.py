@@ -1,6 +1,7 @@
 """cytarium.nmf beside scikit-learn's NMF, which is stopped as soon as it reaches the same error."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 from measuring import best_time, print_table
@@ -46,13 +47,17 @@ def main():
     own = error(x, w, h)
     full_seconds, (w, h, full_count) = best_time(lambda: peer(x), repeats=1)
     full = error(x, w, h)
-    count = iterations_to_reach(x, own, full_count)
-    stopped_seconds, (w, h, _) = best_time(lambda: peer(x, max_iter=count, tol=0), repeats=2)
     runs = [
         ("cytarium.nmf", seconds, own),
-        (f"scikit-learn, stopped after {count} iterations", stopped_seconds, error(x, w, h)),
-        (f"scikit-learn, full run of {full_count}", full_seconds, full),
+        (f"scikit-learn, full run of {full_count} iterations", full_seconds, full),
     ]
+    for goal, target in (("at Cytarium's error", own), ("within 0.2%", 1.002 * full)):
+        if target < full:
+            print("scikit-learn's full run does not reach Cytarium's error.\n")
+            continue
+        count = iterations_to_reach(x, target, full_count)
+        stopped, (w, h, _) = best_time(partial(peer, x, max_iter=count, tol=0), repeats=2)
+        runs.append((f"scikit-learn, stopped {goal} ({count} iterations)", stopped, error(x, w, h)))
     print_table(
         [
             {

@@ -117,7 +117,7 @@ def _learn(
     progress(0.05, "Choosing genes")
     difficulty = Difficulty(np.zeros(count), np.zeros(count, bool))
     if parameters.pacing:
-        pilot = _started(views[0], values, [_PILOT_RANK], difficulty.admitted(1), seed)
+        pilot = _started(views[0], values, [_PILOT_RANK], ~difficulty.outlier, seed)
         for _ in pilot[0].steps(np.ones(count, np.float32), _TOLERANCE, _STAGE_ITERATIONS):
             progress(0.1, "Finding the easy cells")
         alike, _ = nearest_neighbours(
@@ -132,7 +132,7 @@ def _learn(
     by_view = []
     for view in views:
         progress(0.15, "Starting the factors")
-        by_view.append(_started(view, values, ranks, difficulty.admitted(shares[0]), seed))
+        by_view.append(_started(view, values, ranks, ~difficulty.outlier, seed))
     fits = [fit for own in by_view for fit in own]
     log = PacingLog(count, len(shares), progress.part(0.2, 1))
     for share in shares:
@@ -149,11 +149,11 @@ def _learn(
 
 
 def _started(
-    view: View, values: Any, ranks: Sequence[int], easy: Mask, seed: int
+    view: View, values: Any, ranks: Sequence[int], sound: Mask, seed: int
 ) -> list[Factorisation]:
-    """Factorisations of all cells, whose loadings start from the `easy` ones."""
+    """Factorisations of all cells, whose loadings start from the `sound` ones."""
     rows = SparseRows(view.of(values[:, view.genes]))
-    first = rows if easy.all() else SparseRows(rows.matrix[np.flatnonzero(easy)])
+    first = rows if sound.all() else SparseRows(rows.matrix[np.flatnonzero(sound)])
     loadings = starting_loadings(first, min(max(ranks), *first.shape), seed, _START_ROUNDS)
     fits = [Factorisation(rows, loadings[:, :rank]) for rank in ranks]
     for fit in fits:
