@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from cytarium import Analysis
 from cytarium_desktop import dialogs
 from cytarium_desktop.jobs import running_jobs
 
@@ -61,7 +62,7 @@ class Restless:
 
     def some_file(self):
         return self.chance.choice(
-            [*self.data, self.data[0] / "samples.csv", *self.folder.iterdir()]
+            [*self.data, self.data[0] / "samples.csv", *sorted(self.folder.iterdir())]
         )
 
     def destination(self, parent, title, stem, formats):
@@ -73,7 +74,9 @@ class Restless:
         return self.chance.choice(usable) if usable else None
 
     def open(self):
-        self.window.open_paths([self.chance.choice([*self.data, *self.folder.glob("*.cytarium")])])
+        self.window.open_paths(
+            [self.chance.choice([*self.data, *sorted(self.folder.glob("*.cytarium"))])]
+        )
         self.qtbot.wait(50)
 
     def close(self):
@@ -148,14 +151,19 @@ class Restless:
 @pytest.mark.timeout(300 + ACTIONS)
 def test_random_use_raises_nothing_and_leaves_no_thread(user, plate, counts, tmp_path, monkeypatch):
     (tmp_path / "saved").mkdir()
+    # Projects with results are there to open from the start, so that every page has content.
+    for data, steps in ((counts, ["embedding", "marker_genes"]), (plate, ["deef", "embedding"])):
+        analysis = Analysis(data)
+        analysis.update(steps)
+        analysis.save(tmp_path / "saved" / f"{data.stem}.cytarium")
+    user.open(tmp_path / "saved" / "plate.cytarium")
     restless = Restless(user, [plate, counts], tmp_path / "saved", monkeypatch)
     timer = QTimer(interval=100)
     timer.timeout.connect(restless.answer_dialogs)
     timer.start()
-    unexpected, ran = [], set()
+    unexpected = []
     for _ in range(ACTIONS):
         restless.act()
-        ran |= {run.step for run in user.project.runs} if user.window.session else set()
         unexpected += [text for text in user.errors() if "Traceback" in text]
 
     monkeypatch.setattr(dialogs, "ask", lambda *_: "Discard")
@@ -165,7 +173,7 @@ def test_random_use_raises_nothing_and_leaves_no_thread(user, plate, counts, tmp
     timer.stop()
     unexpected += [text for text in user.errors() if "Traceback" in text]
     assert not unexpected, "\n\n".join(dict.fromkeys(unexpected))
-    assert ran and running_jobs() == 0
+    assert running_jobs() == 0
     # Besides the window's own thread, only the engine's idle pool and the test runner's remain.
     plain = [thread for thread in threading.enumerate()[1:] if not thread.daemon]
     assert all(thread.name.startswith("cytarium-core") for thread in plain)

@@ -36,7 +36,11 @@ class ExportButton(QToolButton):
     def offer(self, value: Any) -> None:
         self._value = value
         self.setEnabled(value is not None)
+        # The menu may be open when the value goes out of date.
+        for action in self.menu().actions():
+            action.setEnabled(value is not None)
         for action in self._picture_actions:
+            action.setEnabled(isinstance(value, Figure))
             action.setVisible(isinstance(value, Figure))
 
     def _save(self, formats: Mapping[str, str]) -> None:
