@@ -11,6 +11,7 @@ import warnings
 import anndata
 from measuring import best_time, print_table
 from resampled_cells import as_expression, resampled
+from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from cytarium.cells.clustering import ClusterParameters, cut, fit_clusters
@@ -25,7 +26,7 @@ def by_cytarium(counts):
 def by_scanpy(counts):
     import scanpy
 
-    data = anndata.AnnData(counts.copy())
+    data = anndata.AnnData(sparse.csr_matrix(counts, copy=True))
     scanpy.pp.filter_genes(data, min_cells=3)
     scanpy.pp.normalize_total(data, target_sum=1e4)
     scanpy.pp.log1p(data)

@@ -10,6 +10,7 @@ from cytarium.cells.pacing import PacingHistory
 from cytarium.cells.published_methods import fit_published, kmeans_labels
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.expression import Expression
+from cytarium.parallel import _single_threaded_blas
 from cytarium.progress import SILENT, Progress
 
 __all__ = [
@@ -31,7 +32,8 @@ def fit_clusters(
     _check(expression)
     _check_k(parameters.k or 1, expression.values.shape[0])
     fit = fit_default if parameters.method == "default" else fit_published
-    return fit(expression, parameters, progress)
+    with _single_threaded_blas:
+        return fit(expression, parameters, progress)
 
 
 def cut(clustering: Clustering, k: int | None = None) -> tuple[Integers, Float32]:
