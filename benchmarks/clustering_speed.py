@@ -12,7 +12,6 @@ import anndata
 from measuring import best_time, print_table
 from resampled_cells import as_expression, resampled
 from scipy import sparse
-from sklearn.metrics import adjusted_rand_score
 
 from cytarium.cells.clustering import ClusterParameters, cut, fit_clusters
 
@@ -49,15 +48,13 @@ def extra_memory(counts):
 
 
 def row(name, tool, cells):
-    counts, labels = resampled("pbmc_facs", cells)
+    counts, _ = resampled("pbmc_facs", cells)
     tool(counts[:2000])
-    seconds, found = best_time(lambda: tool(counts), repeats=1)
+    seconds, _ = best_time(lambda: tool(counts), repeats=1)
     return {
         "Tool": name,
         "Cells × genes": f"{cells:,} × {counts.shape[1]:,}",
         "Seconds": seconds,
-        "Clusters": len(set(found)),
-        "ARI": adjusted_rand_score(labels, found),
         "Extra memory, in matrices": extra_memory(counts) if tool is by_cytarium else "",
     }
 
