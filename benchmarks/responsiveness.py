@@ -14,12 +14,14 @@ from pathlib import Path
 import anndata
 from measuring import DATA, best_time, print_table
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from resampled_cells import resampled
 
 from cytarium.report.handover import HANDOVERS
 from cytarium.workflow.examples import EXAMPLES
 from cytarium.workflow.project_file import save_project
+from cytarium_desktop import dialogs
 from cytarium_desktop.app import set_up
 from cytarium_desktop.jobs import running_jobs
 from cytarium_desktop.main_window import MainWindow
@@ -109,24 +111,22 @@ def watch(window, seconds=None):
 
 def job_row(window, name, start):
     """Cancel the job early, later and later again, and then let it run for up to eight seconds."""
-    slowest_cancel = None
-    for delay in (0.05, 0.3, 1.0):
+    stalls, cancels = [], []
+    before = window.session and window.session.project
+    for delay in (0.05, 0.3, 1.0, 8):
+        if before:
+            window.session.update(before)
         start()
         seconds, stall = watch(window, delay)
+        stalls.append(stall)
         if seconds <= delay:
             break
         window.activity.cancel_button.click()
-        slowest_cancel = max(slowest_cancel or 0, watch(window)[0])
-    else:
-        start()
-        seconds, stall = watch(window, 8)
-        window.activity.cancel_button.click()
-        watch(window)
+        cancels.append(watch(window)[0])
     return {
         "Job": name,
-        "s": seconds,
-        "Longest stall, ms": round(1000 * stall),
-        "Slowest Cancel, ms": "–" if slowest_cancel is None else round(1000 * slowest_cancel),
+        "Longest stall, ms": round(1000 * max(stalls)),
+        "Slowest Cancel, ms": round(1000 * max(cancels)) if cancels else "–",
     }
 
 
@@ -147,7 +147,6 @@ def jobs(window, title, path, folder):
         )
     for name, write in writers.items():
         rows.append(job_row(window, f"{title}: {name}", lambda w=write: session.work("Writing", w)))
-    session.mark_saved(save_project(session.project, folder / "a.cytarium"))
     window.close_project()
     return rows
 
@@ -163,10 +162,12 @@ def main():
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
         application = QApplication([])
         set_up(application)
+        dialogs.ask = lambda *_: "Discard"
         window = MainWindow()
         window.resize(1366, 740)
         window.show()
         watch(window)
+        QTest.qWait(500)
         rows = jobs(window, "Yeast", DATA / "cytometry" / "yeast_ip_timecourse", folder)
         rows += jobs(window, f"{CELLS:,} cells", folder / "cells.h5ad", folder)
         print_table(rows)

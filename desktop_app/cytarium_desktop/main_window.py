@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from cytarium_desktop.workspace import Workspace
 
 Then = Callable[[], object] | None
+
+LOADED_AHEAD = ("pyqtgraph", "qtawesome", "cytarium_desktop.workspace")
 
 
 class MainWindow(QMainWindow):
@@ -142,6 +145,9 @@ class MainWindow(QMainWindow):
         self.start_page.show_examples(engine.EXAMPLES.values())
         for button in self.start_page.example_buttons.values():
             self.menus["Examples"].addAction(button.text(), button.click)
+        # These make Qt objects, so they load in this thread: one at a time, while the user reads.
+        for turn, name in enumerate(LOADED_AHEAD, start=1):
+            QTimer.singleShot(30 * turn, self, partial(import_module, name))
         if recovery := engine.offer_recovery(self):
             self._open(lambda progress: engine.open_recovered(recovery, progress))
 

@@ -4,7 +4,7 @@ from typing import cast
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QStackedWidget, QToolBar, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QStackedWidget, QToolBar
 
 from cytarium.workflow.step import Mode, Step
 from cytarium_desktop.docks.runs_dock import RunsDock
@@ -28,7 +28,8 @@ class Workspace(QStackedWidget):
         self._window = window
         self.docks: dict[str, QDockWidget] = {}
         self.tabs: dict[str, PageTabs] = {}
-        self._steps: dict[str, StepsDock] = {}
+        self._session = session
+        self._steps: dict[str, list[Step]] = {}
         self._layout_key = f"layout/{session.project.kind}"
         self.group_actions = QActionGroup(self)
         for group in GROUPS:
@@ -37,13 +38,13 @@ class Workspace(QStackedWidget):
             if steps and tabs.count():
                 self.tabs[group] = tabs
                 self.addWidget(tabs)
-                self._steps[group] = StepsDock(session, steps)
-                self._add_dock(group, self._steps[group])
+                self._steps[group] = steps
+                self._add_dock(group)
                 action = self.group_actions.addAction(group)
                 action.setCheckable(True)
                 action.setShortcut(f"Ctrl+{len(self.tabs)}")
                 action.triggered.connect(lambda _=False, group=group: self.show_group(group))
-        self._add_dock("Runs", RunsDock(session))
+        self._add_dock("Runs").setWidget(RunsDock(session))
         toolbar.addActions(self.group_actions.actions())
         menu.addActions([dock.toggleViewAction() for dock in self.docks.values()])
         menu.addAction("Reset the layout", self.reset_layout).setParent(self)
@@ -67,6 +68,7 @@ class Workspace(QStackedWidget):
     def show_group(self, group: str) -> None:
         self.setCurrentWidget(self.tabs[group])
         self.group_actions.actions()[list(self.tabs).index(group)].setChecked(True)
+        self._filled(group)
         self.docks[group].show()
         self.docks[group].raise_()
 
@@ -97,13 +99,27 @@ class Workspace(QStackedWidget):
             action.setVisible(False)
 
     def _dock_of(self, step: str) -> StepsDock:
-        return next(dock for dock in self._steps.values() if step in dock.panels)
+        return self._filled(self._session.project.steps[step].dock)
 
-    def _add_dock(self, title: str, content: QWidget) -> None:
+    def _filled(self, group: str) -> StepsDock:
+        """A dock's forms are built when it is first seen, so that opening data is quick."""
+        content = self.docks[group].widget()
+        if not isinstance(content, StepsDock):
+            content = StepsDock(self._session, self._steps[group])
+            self.docks[group].setWidget(content)
+        return content
+
+    def _fill_those_seen(self) -> None:
+        for group in self._steps:
+            if not self.docks[group].visibleRegion().isEmpty():
+                self._filled(group)
+
+    def _add_dock(self, title: str) -> QDockWidget:
         dock = self.docks[title] = QDockWidget(title, self._window)
         dock.setObjectName(title)
-        dock.setWidget(content)
         dock.setMinimumWidth(DOCK_WIDTH - 30)
+        dock.visibilityChanged.connect(self._fill_those_seen, Qt.ConnectionType.QueuedConnection)
+        return dock
 
     def _dock_raised(self, dock: QDockWidget) -> None:
         if dock.objectName() in self.tabs:

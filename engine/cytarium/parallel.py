@@ -49,7 +49,7 @@ class _SingleThreadedBlas:
                 self._limit.close()
 
 
-_single_threaded_blas = _SingleThreadedBlas()
+single_threaded_blas = _SingleThreadedBlas()
 _this_thread = threading.local()
 _executor: ContextVar[Executor | None] = ContextVar("executor", default=None)
 
@@ -89,7 +89,7 @@ def map_samples(
         return outcome
 
     cores = max(VALUES_AT_ONCE // max(values_each, 1), 2)
-    with _single_threaded_blas:
+    with single_threaded_blas:
         return map_on_cores(counted, items, alive, cores=cores)
 
 

@@ -10,7 +10,7 @@ from cytarium.cells.pacing import PacingHistory
 from cytarium.cells.published_methods import fit_published, kmeans_labels
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.expression import Expression
-from cytarium.parallel import _single_threaded_blas
+from cytarium.parallel import single_threaded_blas
 from cytarium.progress import SILENT, Progress
 
 __all__ = [
@@ -32,7 +32,7 @@ def fit_clusters(
     _check(expression)
     _check_k(parameters.k or 1, expression.values.shape[0])
     fit = fit_default if parameters.method == "default" else fit_published
-    with _single_threaded_blas:
+    with single_threaded_blas:
         return fit(expression, parameters, progress)
 
 

@@ -36,7 +36,7 @@ def simulate_sample(
     return np.asarray(COFACTOR * np.sinh(levels + staining), dtype=np.float32)
 
 
-def write_time_course(folder: Path, seed: int = 0, events: tuple[int, int] = (8000, 22000)) -> None:
+def write_time_course(folder: Path, seed: int = 0, events: tuple[int, int] = (4000, 9000)) -> None:
     """40 FCS files and their sheet: stimulated and control, two replicates, ten times."""
     random = np.random.default_rng(seed)
     rows = []
