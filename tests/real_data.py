@@ -1,4 +1,4 @@
-"""Public data sets that lie beside the checkout. Tests that need them skip where they are absent."""
+"""Public data sets that lie beside the checkout. Tests skip where they are absent."""
 
 import os
 from pathlib import Path

@@ -85,6 +85,7 @@ class Workspace(QStackedWidget):
         self.show_group(list(self.tabs)[self.currentIndex()])
 
     def take_down(self) -> None:
+        self._steps.clear()  # Nothing is to be filled from here on.
         QSettings().setValue(self._layout_key, self._window.saveState())
         self._window.tabifiedDockWidgetActivated.disconnect(self._dock_raised)
         for widget in (*self.docks.values(), self):
