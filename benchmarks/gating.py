@@ -1,6 +1,6 @@
-"""Gating: dragging a gate, `cytarium stats` beside FlowKit, and a large plate's memory.
+"""Gating: dragging a gate, and `cytarium stats` beside FlowKit.
 
-python benchmarks/gating.py [drag] [stats] [memory]      (by default, drag and stats)
+python benchmarks/gating.py [drag] [stats]      (by default, both)
 """
 
 import os
@@ -19,7 +19,6 @@ from cytarium.io.fcs_writer import write_fcs
 from cytarium.prepare import gate_geometry as geometry
 from cytarium.prepare.gates import GateAxis
 from cytarium.prepare.hierarchy import Gating
-from cytarium.prepare.scales import Scale
 
 SOURCE = DATA / "gating" / "flowjo_flowsom"
 COMMAND = [sys.executable, "-c", "import sys, cytarium.cli; sys.exit(cytarium.cli.main())"]
@@ -164,56 +163,8 @@ def drag(scratch):
     print_table(rows)
 
 
-def memory(scratch):
-    """The 96 files are links to 4 simulated ones, so that they fit on a small disk."""
-    folder, names = scratch / "large", [f"M{number}" for number in range(30)]
-    folder.mkdir()
-    random = np.random.default_rng(0)
-    spillover = np.eye(30) + random.uniform(0, 0.02, (30, 30)) * (1 - np.eye(30))
-    keywords = {"$SPILLOVER": ",".join(["30", *names, *map(str, spillover.ravel())])}
-    for number in range(96):
-        if number >= 4:
-            (folder / f"{number}.fcs").hardlink_to(folder / f"{number % 4}.fcs")
-            continue
-        bright = random.random((1_000_000, 30), np.float32) < 0.3 + 0.1 * number
-        dyes = 100 * random.standard_normal(bright.shape, np.float32) + np.float32(5000) * bright
-        write_fcs(
-            folder / f"{number}.fcs", dyes @ spillover.astype(np.float32), names, None, keywords
-        )
-    scale = Scale(kind="asinh", cofactor=150)
-    view = geometry.View(tuple(GateAxis(channel=name, scale=scale) for name in names[:2]), ())
-    gating = Gating().added(
-        "gate", None, geometry.polygon_through(view, [(-3, -3), (9, -3), (-3, 9)])
-    )
-    analysis = cytarium.Analysis(folder / "0.fcs")
-    analysis.set("populations", **dict(gating))
-    analysis.export("gates", scratch / "gates.xml")
-    flags = ["--gates", scratch / "gates.xml", "--population", "gate", "--markers", "M2,M3,M4,M5"]
-    # A small parent starts it, since a child's peak begins at its parent's size.
-    measured = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = [
-        sys.executable,
-        "-c",
-        measured,
-        *COMMAND,
-        "deef",
-        folder,
-        *flags,
-        "--out",
-        scratch / "map",
-    ]
-    seconds, peak = best_time(lambda: subprocess.check_output([*map(str, command)]), 1)
-    gigabytes = int(peak) / (1e9 if sys.platform == "darwin" else 1e6)
-    name = "96 × 1,000,000 × 30 through compensation, a gate and DEEF"
-    print_table([{"run": name, "seconds": seconds, "peak memory, GB": gigabytes}])
-
-
 if __name__ == "__main__":
     for part in sys.argv[1:] or ["drag", "stats"]:
         with tempfile.TemporaryDirectory() as directory:
-            {"drag": drag, "stats": stats, "memory": memory}[part](Path(directory))
+            {"drag": drag, "stats": stats}[part](Path(directory))
         print()

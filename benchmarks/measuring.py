@@ -1,6 +1,8 @@
-"""What the benchmarks share: where the public data lies, a stopwatch and a table."""
+"""What the benchmarks share: where the public data lies, stopwatches and a table."""
 
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +17,23 @@ def best_time(work, repeats=3):
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def run_cytarium(*arguments):
+    """What a command prints, and the time and memory that it takes. Linux and macOS."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "cytarium", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        said = child.stdout.read()
+        _, status, used = os.wait4(child.pid, 0)
+    assert status == 0, said
+    return said, {
+        "Time (s)": time.perf_counter() - start,
+        "CPU (s)": used.ru_utime + used.ru_stime,
+        "Peak memory (MB)": round(
+            used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        ),
+    }
 
 
 def print_table(rows):

@@ -5,18 +5,16 @@ simulated spillover. The largest set takes 11.5 GB in the temporary folder, unti
 frame_rate.py times the explorer at 1,000 samples.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import DATA, print_table
+from measuring import DATA, print_table, run_cytarium
 
 import cytarium
 from cytarium.io.fcs_writer import write_fcs
@@ -90,22 +88,11 @@ def write_study(scratch, samples, events):
 def run(arguments, scratch):
     """Wall and CPU seconds, peak megabytes, and how well the result follows the dose."""
     out = Path(tempfile.mkdtemp(dir=scratch))
-    command = [sys.executable, "-m", "cytarium", *arguments, scratch / "data", "--out", out]
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [*command, "--gates", scratch / "gates.xml"], stdout=subprocess.PIPE
-    ) as child:
-        said = child.stdout.read()
-        _, status, used = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - start
-    assert status == 0 and b"Compensation is applied" in said, said
+    gates = scratch / "gates.xml"
+    said, used = run_cytarium(*arguments, scratch / "data", "--gates", gates, "--out", out)
+    assert "Compensation is applied" in said, said
     response = pd.read_csv(out / "theta.csv")["theta_1"]
-    return {
-        "Time (s)": seconds,
-        "CPU (s)": used.ru_utime + used.ru_stime,
-        "Peak memory (MB)": round(
-            used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        ),
+    return used | {
         "Rank correlation of θ₁ with dose": abs(
             np.corrcoef(response.rank(), range(len(response)))[0, 1]
         ),

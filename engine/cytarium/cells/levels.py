@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from cytarium.prepare.genes import log_normalised
 from cytarium.progress import SILENT, Progress
 
 BLOCK_GENES = 512
+BLOCK_CELLS = 4096
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,7 @@ class GeneLevels:
 
 
 def gene_levels(expression: Expression, progress: Progress = SILENT) -> GeneLevels:
-    by_gene = log_normalised(expression, progress=progress.part(0, 0.3)).tocsc()
-    starts, values = by_gene.indptr.astype(np.int64), by_gene.data
-    cells = by_gene.indices.astype(np.int32, copy=False)
+    starts, cells, values = _by_gene(expression, progress.part(0, 0.5))
 
     def sort_block(first: int) -> None:
         edges = starts[first : first + BLOCK_GENES + 1]
@@ -55,4 +55,25 @@ def gene_levels(expression: Expression, progress: Progress = SILENT) -> GeneLeve
 
     firsts = range(0, len(starts) - 1, BLOCK_GENES)
     map_on_cores(sort_block, firsts, progress.part(0.5, 1), "Sorting genes")
-    return GeneLevels(expression.genes, starts, cells, values, by_gene.shape[0])
+    return GeneLevels(expression.genes, starts, cells, values, expression.values.shape[0])
+
+
+def _by_gene(expression: Expression, progress: Progress) -> tuple[Integers, Integers, Float32]:
+    """The matrix by columns, filled a block of cells at a time so that it is copied only once."""
+    matrix = expression.values
+    cell_count, gene_count = matrix.shape
+    edges = [*range(0, cell_count, BLOCK_CELLS), cell_count]
+    entries = (matrix.indices[matrix.indptr[a] : matrix.indptr[b]] for a, b in pairwise(edges))
+    counts = np.array([np.bincount(genes, minlength=gene_count) for genes in entries])
+    starts = np.concatenate([[0], counts.sum(axis=0).cumsum()])
+    block_starts = starts[:-1] + counts.cumsum(axis=0) - counts
+    cells, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+
+    def fill(index: int) -> None:
+        block = log_normalised(expression, cells=np.arange(edges[index], edges[index + 1])).tocsc()
+        places = np.repeat(block_starts[index] - block.indptr[:-1], counts[index])
+        places += np.arange(len(places))
+        cells[places], values[places] = block.indices + edges[index], block.data
+
+    map_on_cores(fill, range(len(counts)), progress, "Normalising")
+    return starts, cells, values
