@@ -39,6 +39,7 @@ class Pane(SessionView):
         super().__init__(session)
         self.output = output
         self.value: Any = None
+        self._to_run: list[str] = []
         self.figure_view = FigureView()
         self.figure_view.picked.connect(self._picked)
         self.figure_view.dragged.connect(self._dragged)
@@ -68,11 +69,22 @@ class Pane(SessionView):
         else:
             self.forget()
             self._show_message(self._advice(pending))
-            self.run_button.setText(menu_text(f"Run {pending[0].title}"))
-            self.run_button.setVisible(not scheduler.will_run(pending[-1].name))
+            self._offer_run(pending)
 
     def show_problem(self, error: CytariumError) -> None:
         self._show_message(str(error))
+        # What an output can do without in general, it may lack this time.
+        self._offer_run(self.session.project.pending(self._steps()))
+
+    def _steps(self) -> list[str]:
+        needs = (need.removesuffix("?") for need in self.output.needs)
+        return [name for name in needs if name in self.session.project.steps]
+
+    def _offer_run(self, pending: list[Step]) -> None:
+        self._to_run = [step.name for step in pending]
+        if pending:
+            self.run_button.setText(menu_text(f"Run {pending[0].title}"))
+            self.run_button.setVisible(not self.session.scheduler.will_run(pending[-1].name))
 
     def _advice(self, pending: list[Step]) -> str:
         scheduler = self.session.scheduler
@@ -91,7 +103,6 @@ class Pane(SessionView):
 
     def _show(self, project: Project, notice: str) -> None:
         output, runner = self.output, self.session.runner
-        steps = [name for need in output.needs if (name := need.rstrip("?")) in project.steps]
         options = [project.display.get(name) for name in output.options.model_fields]
 
         def make(progress: Progress) -> Made:
@@ -110,7 +121,7 @@ class Pane(SessionView):
         if notice and self.value is not None:
             show_text(self.notice, notice)
             self.export_button.offer(None)
-        self.fetch((project.version_of(steps), options, notice), make, show)
+        self.fetch((project.version_of(self._steps()), options, notice), make, show)
 
     def _show_value(self, value: Any, notice: str) -> None:
         if isinstance(value, CytariumError):
@@ -137,7 +148,7 @@ class Pane(SessionView):
         self.export_button.offer(None)
 
     def _run(self) -> None:
-        for step in self.output.required:
+        for step in self._to_run:
             self.session.run(step)
 
     def _picked(self, option: str, value: object) -> None:
