@@ -21,12 +21,14 @@ BLOCK_VALUES = 2_000_000
 class Decomposition:
     """`log_p` is samples × points and `theta` samples × coordinates, by falling `eigenvalues`.
 
-    Eigenvalues at rounding level are exactly zero, and so are their θ and F.
+    Eigenvalues at rounding level are exactly zero, and so are their θ and F. In solving for c, no
+    |λ| counts as less than `least_for_c`; at 0 that is the paper's pseudo-inverse.
     """
 
     log_p: Array
     eigenvalues: Float64
     theta: Float64
+    least_for_c: float = 0.0
 
     @property
     def p(self) -> Float64:
@@ -93,7 +95,7 @@ class Decomposition:
         # The pseudo-inverse of [Θ, 1] in closed form, which stays sane below full rank.
         vectors = self.theta * np.sqrt(_reciprocal(np.abs(self.eigenvalues)))
         sums = vectors.sum(axis=0)
-        scaled = sums * _reciprocal(np.abs(self.eigenvalues))
+        scaled = sums * _reciprocal(np.maximum(np.abs(self.eigenvalues), self.least_for_c))
         weights: Float64 = vectors @ scaled / (1 + sums @ scaled)
         return weights
 

@@ -84,7 +84,7 @@ def fit_map(
             tuple(measurements.channels[marker] for marker in varying),
             tuple(measurements.scales[marker] for marker in varying),
             support,
-            _decomposed(log_p, measured, part.part(0.95, 1)),
+            _decomposed(log_p, measured, settings.power, part.part(0.95, 1)),
             settings.power,
             None if measurements.population == ALL_EVENTS else measurements.population,
             measured,
@@ -116,7 +116,9 @@ def fit_map(
     return replace(result, notes=notes)
 
 
-def _decomposed(log_p: Float32, measured: Measured, progress: Progress) -> Decomposition:
+def _decomposed(
+    log_p: Float32, measured: Measured, power: float, progress: Progress
+) -> Decomposition:
     """Each θ rises with the marker that follows it most, so that like data gives a like map."""
     eigenvalues, theta = coordinates(inner_products_of(log_p, log_p, progress))
     if eigenvalues[0] <= 0:
@@ -129,7 +131,10 @@ def _decomposed(log_p: Float32, measured: Measured, progress: Progress) -> Decom
     following = theta.T @ centred
     strongest = following[np.arange(len(theta)), np.abs(following).argmax(axis=1)]
     theta[:, (strongest < 0) & (eigenvalues > 0)] *= -1
-    return Decomposition(log_p, eigenvalues, theta)
+    # A noise eigenvalue can fall near zero by chance, and would then flood c and every F with its
+    # noise. Any c rebuilds the samples exactly, so only the paper's own setting keeps that risk.
+    typical = float(np.median(np.abs(eigenvalues[eigenvalues != 0])))
+    return Decomposition(log_p, eigenvalues, theta, least_for_c=0.0 if power == 1 else typical)
 
 
 def _measured(glances: Sequence[Glance], markers: Integers, outside: Float64) -> Measured:
