@@ -111,6 +111,10 @@ class Driver:
         return figure_view.mapFromScene(figure_view.plots[plot].vb.mapViewToScene(QPointF(x, y)))
 
     def click_at(self, figure_view, x, y, plot=0):
+        # A new plot finds its range and layout over its first few paints, as a user would see.
+        for _ in range(4):
+            figure_view.viewport().repaint()
+            self.qtbot.wait(10)
         at = self.position(figure_view, x, y, plot)
         self.qtbot.mouseClick(figure_view.viewport(), Qt.MouseButton.LeftButton, pos=at)
         self.settle()
