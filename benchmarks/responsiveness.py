@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import anndata
@@ -18,8 +19,11 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from resampled_cells import resampled
 
+from cytarium.report.catalogue import make, outputs_for
+from cytarium.report.export import export
 from cytarium.report.handover import HANDOVERS
 from cytarium.workflow.examples import EXAMPLES
+from cytarium.workflow.opening import with_more_files
 from cytarium.workflow.project_file import save_project
 from cytarium_desktop import dialogs
 from cytarium_desktop.app import set_up
@@ -130,11 +134,18 @@ def job_row(window, name, start):
     }
 
 
+def write_document(output, project, runner, folder, progress):
+    path = Path(tempfile.mkdtemp(dir=folder), f"a{output.suffix}")
+    export(output, make(output, project, runner, progress).value, path, progress)
+
+
 def jobs(window, title, path, folder):
     rows = [job_row(window, f"{title}: open", lambda: window.open_paths([path]))]
     session = window.session
     for name, step in session.project.steps.items():
-        if step.stored and session.project.pending([name]) and name != "placement":
+        if name == "placement":
+            session.update(with_more_files(session.project, [path], placed=True))
+        if step.stored and session.project.pending([name]):
             window.workspace.show_group(step.dock)
             watch(window)
             row = job_row(window, f"{title}: {step.title}", lambda name=name: session.run(name))
@@ -145,6 +156,9 @@ def jobs(window, title, path, folder):
         writers[name] = lambda progress, h=handover: h.write(
             project, runner, folder / f"a{h.suffix}", progress
         )
+    for name, output in outputs_for(project.kind).items():
+        if output.suffix is not None and name != "gates":
+            writers[name] = partial(write_document, output, project, runner, folder)
     for name, write in writers.items():
         rows.append(job_row(window, f"{title}: {name}", lambda w=write: session.work("Writing", w)))
     window.close_project()
