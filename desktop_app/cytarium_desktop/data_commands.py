@@ -23,10 +23,7 @@ def add_files(session: Session, paths: Sequence[Path], then_run: str | None = No
         now = replace(
             session.project, files=larger.files, simulated=larger.simulated, notes=larger.notes
         )
-        changed = {
-            name: new for name, new in larger.settings.items() if new != project.settings[name]
-        }
-        session.edit("Add data", now.with_settings(changed))
+        session.edit("Add data", now.with_settings(larger.settings_changed_from(project)))
         if then_run:
             session.run(then_run)
 

@@ -168,8 +168,7 @@ class StepPanel(SessionView):
         session, project = self.session, self.session.project
 
         def take(read: Project) -> None:
-            settings = read.settings.items()
-            changed = {name: new for name, new in settings if new != project.settings[name]}
+            changed = read.settings_changed_from(project)
             session.edit(f"Load {path.name}", session.project.with_settings(changed))
 
         session.work(

@@ -69,6 +69,9 @@ class Project:
     def with_settings(self, settings: Mapping[str, Parameters]) -> Self:
         return replace(self, settings={**self.settings, **settings})
 
+    def settings_changed_from(self, earlier: "Project") -> dict[str, Parameters]:
+        return {name: new for name, new in self.settings.items() if new != earlier.settings[name]}
+
     def with_display(self, options: Mapping[str, Any]) -> Self:
         return replace(self, display={**self.display, **options})
 

@@ -30,10 +30,6 @@ class Partial(Run):
     """A run that has not ended. Its result is whatever the step has reported so far."""
 
 
-class DataMissing(FileError):
-    """A data file is not where the project last saw it."""
-
-
 class Runner:
     """Safe to share between threads."""
 
@@ -149,7 +145,7 @@ def _input_files(project: Project) -> tuple[InputFile, ...]:
     files = [file for file in project.files if not file.placed]
     if lost := [file for file in files if file.missing]:
         others = f", nor are {len(lost) - 1} more" if len(lost) > 1 else ""
-        raise DataMissing(
+        raise FileError(
             lost[0].path,
             f"This data file is not there{others}.",
             "Put the data back or beside the project, or choose File ▸ Locate data in the window.",
