@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox
 
 from cytarium_desktop import dialogs
-from cytarium_desktop.jobs import running_jobs
+from cytarium_desktop.jobs import work_under_way
 
 PATIENCE = 240_000
 
@@ -31,7 +31,7 @@ class Driver:
         def quiet():
             QApplication.processEvents()
             session = self.window.session
-            return not running_jobs() and (session is None or session.scheduler.idle)
+            return not work_under_way() and (session is None or session.scheduler.idle)
 
         self.qtbot.waitUntil(quiet, timeout=PATIENCE)
 
@@ -83,14 +83,20 @@ class Driver:
 
     def tick(self, form, field, *texts):
         """Click rows of a list until just those that contain one of `texts` are ticked."""
-        rows = form.rows[field].control.list
-        items = [rows.item(row) for row in range(rows.count())]
-        wanted = [next(item for item in items if text in item.text()) for text in texts]
-        ticked = [item for item in items if item.checkState() == Qt.CheckState.Checked]
-        for item in [i for i in wanted if i not in ticked] + [i for i in ticked if i not in wanted]:
-            rows.scrollToItem(item)
-            at = rows.visualItemRect(item).center()
+        rows, ticked = form.rows[field].control.list, self.ticks(form, field)
+        wanted = [next(label for label in ticked if text in label) for text in texts]
+        unwanted = [label for label in ticked if ticked[label] and label not in wanted]
+        for label in [label for label in wanted if not ticked[label]] + unwanted:
+            index = rows.model().index(list(ticked).index(label), 0)
+            rows.scrollTo(index)
+            at = rows.visualRect(index).center()
             self.qtbot.mouseClick(rows.viewport(), Qt.MouseButton.LeftButton, pos=at)
+
+    def ticks(self, form, field):
+        """By the label of each row that a list shows, whether it is ticked."""
+        model, role = form.rows[field].control.list.model(), Qt.ItemDataRole.CheckStateRole
+        rows = [model.index(row, 0) for row in range(model.rowCount())]
+        return {row.data(): model.data(row, role) == Qt.CheckState.Checked for row in rows}
 
     def enter(self, form, field, text, settle=True):
         """Type into a field, or pick the entry of that text."""

@@ -1,18 +1,18 @@
 """Starts the window: `cytarium-desktop [PATH...]`."""
 
 import argparse
-import gc
 import logging
 import sys
 from importlib.resources import files
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, QTimer, Signal
+from PySide6.QtCore import QEvent, QSize, Signal
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from cytarium.workflow.writing import home
+from cytarium_desktop.garbage import Collector
 from cytarium_desktop.main_window import MainWindow
 from cytarium_desktop.warm_up import warming_up
 
@@ -64,15 +64,7 @@ def set_up(application: QApplication) -> None:
     application.setStyle("Fusion")
     application.setStyleSheet(resources.joinpath("window.qss").read_text("utf-8"))
     application.setWindowIcon(QIcon(str(resources.joinpath("icon.svg"))))
-    # Left to itself, Python collects garbage in any thread, and destroying a widget in a job's
-    # thread crashes Qt.
-    gc.disable()
-    timer = QTimer(application, interval=1000)
-    timer.timeout.connect(_collect_garbage)
-    timer.start()
-
-
-def _collect_garbage() -> None:
-    counts, thresholds = gc.get_count(), gc.get_threshold()
-    if counts[0] > thresholds[0]:
-        gc.collect(2 if counts[2] > thresholds[2] else 1 if counts[1] > thresholds[1] else 0)
+    # The window's thread asks for the GIL hundreds of times in one redraw, and by default a busy
+    # job lets it wait 5 ms each time.
+    sys.setswitchinterval(0.0002)
+    Collector(application)

@@ -45,8 +45,8 @@ def apply_recipe(session: Session, path: Path) -> None:
     session.work("Reading the recipe", lambda progress: read_recipe(path, progress), apply)
 
 
-def offer_to_locate(parent: QWidget, session: Session) -> None:
-    if lost := [file for file in session.project.files if file.missing]:
+def offer_to_locate(parent: QWidget, session: Session, lost: Sequence[DataFile]) -> None:
+    if lost:
         question = (
             f"{len(lost)} of this project's {len(session.project.files)} data files were not "
             f"found, among them {lost[0].name}. The results are all here; the data is needed "

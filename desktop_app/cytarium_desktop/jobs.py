@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QThread, Signal
 
 from cytarium.progress import Cancelled, Progress
+from cytarium_desktop.turns import in_turn, waiting_turns
 
 Work = Callable[[Progress], Any]
 
@@ -96,6 +97,12 @@ class Task(QObject):
             self._disconnect()
             self.busy_changed.emit()
 
+    def cancel_and_wait(self) -> None:
+        job = self._job
+        self.cancel()
+        if job is not None:
+            job.wait()
+
     def _disconnect(self) -> None:
         if self._job is not None:
             self._job.cancelled = True
@@ -108,9 +115,14 @@ class Task(QObject):
                 self.partial.emit(partial)
 
     def _finished(self) -> None:
-        job, done, waiting = self._job, self._done, self._waiting
-        if job is None or self.sender() is not job:
+        # The jobs of a page's panes tend to end together, and each has a figure to show.
+        if (job := self._job) is not None and self.sender() is job:
+            in_turn(self, lambda: self._deliver(job))
+
+    def _deliver(self, job: Job) -> None:
+        if job is not self._job:
             return
+        done, waiting = self._done, self._waiting
         self._disconnect()
         if waiting is not None:
             self.start(*waiting)
@@ -136,6 +148,10 @@ def wait_for_cancelled() -> None:
 
 def running_jobs() -> int:
     return sum(not (job.cancelled and job.isFinished()) for job in _alive)
+
+
+def work_under_way() -> bool:
+    return running_jobs() > 0 or waiting_turns() > 0
 
 
 def _forget_ended() -> None:

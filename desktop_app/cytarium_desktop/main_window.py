@@ -20,6 +20,7 @@ from cytarium_desktop.menus import NEED_A_PROJECT, make_menus
 from cytarium_desktop.recent import RecentMenu
 from cytarium_desktop.start_page import StartPage
 from cytarium_desktop.teaching.lesson import Lesson
+from cytarium_desktop.turns import in_turn
 
 if TYPE_CHECKING:
     from cytarium_desktop.opening import Opened
@@ -83,7 +84,8 @@ class MainWindow(QMainWindow):
             if self.session is not None and self.workspace is not None:
                 self.workspace.take_down()
                 self.session.close()
-                self.session.deleteLater()
+                self._project_menus.deleteLater()
+                in_turn(self.session, self.session.deleteLater)
             self.session = self.workspace = None
             if not within_lesson:
                 self.end_lesson()
@@ -147,8 +149,8 @@ class MainWindow(QMainWindow):
         for button in self.start_page.example_buttons.values():
             self.menus["Examples"].addAction(button.text(), button.click)
         # These make Qt objects, so they load in this thread: one at a time, while the user reads.
-        for turn, name in enumerate(LOADED_AHEAD, start=1):
-            QTimer.singleShot(30 * turn, self, partial(import_module, name))
+        for name in LOADED_AHEAD:
+            in_turn(self, partial(import_module, name))
         if recovery := engine.offer_recovery(self):
             self._open(lambda progress: engine.open_recovered(recovery, progress))
 
@@ -171,10 +173,10 @@ class MainWindow(QMainWindow):
         session.failed.connect(self.show_error)
         session.task_started.connect(self.activity.watch)
         self.activity.watch(session.scheduler.task, session.scheduler.cancel)
-        ProjectMenus(self, session, self.menus, self.toolbar)
-        self.workspace = Workspace(self, self.toolbar, self.menus["View"], session)
-        if with_results := [*opened.runs, *(run.step for run in reversed(opened.project.runs))]:
-            self.workspace.show_group(opened.project.steps[with_results[0]].dock)
+        self._project_menus = ProjectMenus(self, session, self.menus, self.toolbar)
+        with_results = [*opened.runs, *(run.step for run in reversed(opened.project.runs))]
+        group = opened.project.steps[with_results[0]].dock if with_results else None
+        self.workspace = Workspace(self, self.toolbar, self.menus["View"], session, group)
         self._pages.addWidget(self.workspace)
         self._pages.setCurrentWidget(self.workspace)
         self._show_session()
@@ -182,7 +184,7 @@ class MainWindow(QMainWindow):
             session.run(step)
         if then is not None:
             then()
-        offer_to_locate(self, session)
+        offer_to_locate(self, session, opened.lost)
 
     def _show_session(self) -> None:
         session = self.session

@@ -1,7 +1,7 @@
 """Opening data, projects, examples and recovered work. Importing this loads the engine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from cytarium.errors import CytariumError
 from cytarium.progress import Progress
 from cytarium.report import catalogue as catalogue  # Loaded here, in a job, rather than later.
+from cytarium.workflow.data_files import DataFile
 from cytarium.workflow.examples import EXAMPLES as EXAMPLES
 from cytarium.workflow.examples import example_project
 from cytarium.workflow.opening import new_project
@@ -20,13 +21,18 @@ from cytarium.workflow.recovery import Recovery
 from cytarium_desktop import dialogs
 
 
-@dataclass(frozen=True)
+@dataclass
 class Opened:
     project: Project
     title: str
     saved: Saved | None = None
     recovery: Recovery | None = None
     runs: Sequence[str] = ()
+    lost: list[DataFile] = field(init=False)
+
+    def __post_init__(self) -> None:
+        # Here, in the job, since a network drive may be slow to answer.
+        self.lost = [file for file in self.project.files if file.missing]
 
 
 def open_paths(paths: Sequence[Path], progress: Progress) -> Opened:

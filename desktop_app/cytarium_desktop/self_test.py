@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from cytarium.cli.self_test import require, scratch_home
 from cytarium.workflow.examples import DEMO, EXAMPLES
-from cytarium_desktop.jobs import running_jobs
+from cytarium_desktop.jobs import work_under_way
 from cytarium_desktop.main_window import MainWindow
 from cytarium_desktop.plotting.figure_view import FigureView
 
@@ -62,7 +62,7 @@ def _settle(window: MainWindow) -> None:
         loop.exec()
         for box in window.findChildren(QMessageBox):
             require(not box.isVisible(), f"{box.text()}\n{box.detailedText()}")
-        if not running_jobs() and (window.session is None or window.session.scheduler.idle):
+        if not work_under_way() and (window.session is None or window.session.scheduler.idle):
             return
 
 

@@ -11,7 +11,7 @@ from cytarium.workflow.project import Project
 from cytarium.workflow.project_file import Saved
 from cytarium.workflow.recovery import Recovery
 from cytarium.workflow.runner import Runner
-from cytarium_desktop.jobs import Task, Work, cancel_tasks, wait_for_cancelled
+from cytarium_desktop.jobs import Task, Work, cancel_tasks
 from cytarium_desktop.scheduler import Scheduler
 
 AUTOSAVE_MILLISECONDS = 1500
@@ -117,8 +117,10 @@ class Session(QObject):
     def close(self) -> None:
         self._autosave_timer.stop()
         self.scheduler.cancel()
+        # Other jobs may wind down unseen, but this one would write what is being discarded.
+        self._autosaving.cancel_and_wait()
         cancel_tasks(self)
-        wait_for_cancelled()
+        self.runner.forget()
         self._recovery.discard()
 
     def _apply(self, change: Callable[[], None]) -> None:

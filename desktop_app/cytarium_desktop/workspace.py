@@ -12,6 +12,7 @@ from cytarium_desktop.docks.step_panel import StepPanel
 from cytarium_desktop.docks.steps_dock import StepsDock
 from cytarium_desktop.jobs import cancel_tasks
 from cytarium_desktop.session import Session
+from cytarium_desktop.turns import in_turn
 from cytarium_desktop.views.page_tabs import PageTabs
 
 GROUPS = ("Data", "Preprocessing", "Clustering", "DEEF")
@@ -22,7 +23,12 @@ class Workspace(QStackedWidget):
     """Choosing a group on the toolbar, or raising its dock, shows both its dock and its pages."""
 
     def __init__(
-        self, window: QMainWindow, toolbar: QToolBar, menu: QMenu, session: Session
+        self,
+        window: QMainWindow,
+        toolbar: QToolBar,
+        menu: QMenu,
+        session: Session,
+        first: str | None,
     ) -> None:
         super().__init__()
         self._window = window
@@ -49,10 +55,12 @@ class Workspace(QStackedWidget):
         menu.addActions([dock.toggleViewAction() for dock in self.docks.values()])
         menu.addAction("Reset the layout", self.reset_layout).setParent(self)
         window.tabifiedDockWidgetActivated.connect(self._dock_raised)
+        first = first or next(iter(self.tabs))
+        self.setCurrentWidget(self.tabs[first])
         self.reset_layout()
         if remembered := QSettings().value(self._layout_key):
             window.restoreState(cast(QByteArray, remembered))
-            self.show_group(next(iter(self.tabs)))
+            self.show_group(first)
 
     def panel(self, step: str) -> StepPanel:
         return self._dock_of(step).panels[step]
@@ -68,9 +76,9 @@ class Workspace(QStackedWidget):
     def show_group(self, group: str) -> None:
         self.setCurrentWidget(self.tabs[group])
         self.group_actions.actions()[list(self.tabs).index(group)].setChecked(True)
-        self._filled(group)
         self.docks[group].show()
         self.docks[group].raise_()
+        self._fill_in_turn()
 
     def reset_layout(self) -> None:
         first, *others = self.docks.values()
@@ -91,7 +99,9 @@ class Workspace(QStackedWidget):
         for widget in (*self.docks.values(), self):
             cancel_tasks(widget)
             widget.hide()
-            widget.deleteLater()
+        pages = [page for tabs in self.tabs.values() for page in tabs.built.values()]
+        for part in (*pages, *self.docks.values(), self):
+            in_turn(part, part.deleteLater)
         for dock in self.docks.values():
             self._window.removeDockWidget(dock)
             # Until it is deleted, it must not be taken for the next project's dock of its name.
@@ -110,16 +120,20 @@ class Workspace(QStackedWidget):
             self.docks[group].setWidget(content)
         return content
 
+    def _fill_in_turn(self) -> None:
+        in_turn(self, self._fill_those_seen)
+
     def _fill_those_seen(self) -> None:
         for group in self._steps:
-            if not self.docks[group].visibleRegion().isEmpty():
+            current = self.tabs[group] is self.currentWidget()
+            if current or not self.docks[group].visibleRegion().isEmpty():
                 self._filled(group)
 
     def _add_dock(self, title: str) -> QDockWidget:
         dock = self.docks[title] = QDockWidget(title, self._window)
         dock.setObjectName(title)
         dock.setMinimumWidth(DOCK_WIDTH - 30)
-        dock.visibilityChanged.connect(self._fill_those_seen, Qt.ConnectionType.QueuedConnection)
+        dock.visibilityChanged.connect(self._fill_in_turn)
         return dock
 
     def _dock_raised(self, dock: QDockWidget) -> None:

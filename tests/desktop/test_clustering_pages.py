@@ -45,8 +45,8 @@ def test_from_run_to_a_gene_and_an_h5ad(user, cells, tmp_path):
     user.window.session.changed.connect(
         lambda: pacing.notice.text() == "Running…" and live.append(pacing.value.numbers)
     )
-    methods = user.step("comparison").form.rows["compared_methods"].control.list
-    assert {methods.item(row).checkState() for row in range(8)} == {Qt.CheckState.Checked}
+    methods = user.ticks(user.step("comparison").form, "compared_methods")
+    assert list(methods.values()) == [True] * 8
     user.press(user.step("factors"), "Run")
     assert 0 < len(live[0]) < len(pacing.value.numbers)
     assert live[0]["percent_admitted"].iloc[-1] < pacing.value.numbers["percent_admitted"].iloc[-1]

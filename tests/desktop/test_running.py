@@ -165,7 +165,7 @@ def test_unticking_every_marker_leaves_the_list_empty_to_choose_afresh(user, pla
     user.tick(panel.form, "markers")
     user.settle()
     rows = panel.row("markers").control.list
-    at = rows.visualItemRect(rows.item(1)).center()
+    at = rows.visualRect(rows.model().index(1, 0)).center()
     user.qtbot.mouseClick(rows.viewport(), Qt.MouseButton.LeftButton, pos=at)
     assert user.project.settings["deef"].markers == ("FL2-A",)
 
@@ -173,6 +173,16 @@ def test_unticking_every_marker_leaves_the_list_empty_to_choose_afresh(user, pla
 def test_markers_that_a_script_named_by_label_are_ticked(user, mapped, tmp_path):
     mapped.save(tmp_path / "a.cytarium")
     user.open(tmp_path / "a.cytarium")
-    rows = user.step("deef").row("markers").control.list
-    ticked = [rows.item(row).checkState() == Qt.CheckState.Checked for row in range(3)]
-    assert ticked == [True, True, False]
+    assert list(user.ticks(user.step("deef").form, "markers").values())[:3] == [True, True, False]
+
+
+def test_a_gene_found_by_searching_the_list_is_the_one_ticked(user):
+    user.open_example("simulated-counts")
+    form = user.step("deef").form
+    genes = list(user.ticks(form, "markers"))
+    user.qtbot.keyClicks(form.rows["markers"].control.search, genes[-1].swapcase())
+    assert genes[-1] in user.ticks(form, "markers") and genes[0] not in user.ticks(form, "markers")
+    user.tick(form, "markers", genes[-1])
+    assert user.project.settings["deef"].markers == (genes[-1],)
+    form.rows["markers"].control.search.clear()
+    assert [gene for gene, ticked in user.ticks(form, "markers").items() if ticked] == genes[-1:]

@@ -23,6 +23,9 @@ from cytarium_desktop.text import menu_text, plain_label, show_text, tooltip
 
 MOST_NOTES_SHOWN = 6
 
+# What the data offers for each field, and the notes of a derived step.
+Gathered = tuple[Mapping[str, Choices], tuple[str, ...]]
+
 
 class StepPanel(SessionView):
     follows_display = False
@@ -37,6 +40,7 @@ class StepPanel(SessionView):
         self.status.setWordWrap(False)
         self.problem = plain_label(role="error")
         self.notes = plain_label(role="note")
+        self._derived_notes: tuple[str, ...] = ()
         self._error: CytariumError | None = None
         self._error_applies_to: object = None
 
@@ -75,17 +79,18 @@ class StepPanel(SessionView):
         earlier = [name for name in origin.settings if name != step.name]
         if project.pending(earlier):
             self.forget()
+            self._offer(({}, ()))
             return
 
-        def gather(progress: Progress) -> Mapping[str, Choices]:
+        def gather(progress: Progress) -> Gathered:
             try:
                 if not step.stored:
                     runner.result(project, step.name, progress)
             except CytariumError as error:
                 self._note_error(error, project)
-            return (
-                {} if reads(project.kind, step.name)[1] else runner.choices(project, step, progress)
-            )
+            on_placed_files = reads(project.kind, step.name)[1]
+            choices = {} if on_placed_files else runner.choices(project, step, progress)
+            return choices, runner.known_notes(project, step)
 
         self.fetch(project.version_of(earlier if step.stored else [step.name]), gather, self._offer)
 
@@ -98,9 +103,10 @@ class StepPanel(SessionView):
 
     def show_problem(self, error: CytariumError) -> None:
         self._note_error(error, self.session.project)
-        self._show_state()
+        self._offer(({}, ()))
 
-    def _offer(self, choices: Mapping[str, Choices]) -> None:
+    def _offer(self, gathered: Gathered) -> None:
+        choices, self._derived_notes = gathered
         for form in (self.form, self.more):
             form.offer(choices)
         self._show_state()
@@ -117,7 +123,9 @@ class StepPanel(SessionView):
         status = "Out of date" if project.runs_of(step.name) else ""
         show_text(self.status, "Running…" if running else "Up to date" if current else status)
 
-        notes = self.session.runner.known_notes(project, step)
+        notes = (
+            self.session.runner.known_notes(project, step) if step.stored else self._derived_notes
+        )
         if FILES in step.inputs:
             notes = project.notes + notes
         more = len(notes) - MOST_NOTES_SHOWN

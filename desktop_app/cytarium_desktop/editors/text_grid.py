@@ -12,10 +12,11 @@ from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QTableView, QWidge
 
 from cytarium_desktop.text import tooltip
 from cytarium_desktop.views.table_view import (
-    MOST_COLUMNS_FITTED,
     NO_PARENT,
     WIDEST_COLUMN,
     Index,
+    fit_column,
+    part_fitted,
 )
 
 Role = Qt.ItemDataRole
@@ -23,6 +24,7 @@ Role = Qt.ItemDataRole
 # Translucent, so that it suits the light and the dark theme.
 _FLAGGED = QColor(230, 159, 0, 80)
 _NARROWEST_EDITABLE_COLUMN = 90
+_CHECK_BOX_WIDTH = 22
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,6 @@ class TextGrid(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
-        self.horizontalHeader().setResizeContentsPrecision(200)
         self.horizontalHeader().setMaximumSectionSize(WIDEST_COLUMN)
 
     def show_cells(
@@ -131,11 +132,12 @@ class TextGrid(QTableView):
         grid.beginResetModel()
         grid.headers, grid.height, grid.cell = headers, height, cell
         grid.endResetModel()
-        for column in range(min(len(headers), MOST_COLUMNS_FITTED)):
-            self.resizeColumnToContents(column)
-            if height and cell(0, column).editable:
-                width = max(self.columnWidth(column), _NARROWEST_EDITABLE_COLUMN)
-                self.setColumnWidth(column, width)
+        rows, columns = part_fitted(height, len(headers))
+        for column in range(columns):
+            cells = [cell(row, column) for row in range(rows)]
+            least = _NARROWEST_EDITABLE_COLUMN if cells and cells[0].editable else 0
+            box = _CHECK_BOX_WIDTH if cells and cells[0].ticked is not None else 0
+            fit_column(self, column, [each.text for each in cells], least, box)
 
     def selection(self) -> list[tuple[int, int]]:
         return sorted((index.row(), index.column()) for index in self.selectedIndexes())

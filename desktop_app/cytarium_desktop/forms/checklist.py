@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QModelIndex, QObject, QSortFilterProxyModel, QStringListModel, Qt
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QHBoxLayout,
     QLineEdit,
-    QListWidget,
-    QListWidgetItem,
+    QListView,
     QMenu,
     QPushButton,
     QVBoxLayout,
@@ -18,15 +17,32 @@ from PySide6.QtWidgets import (
 
 from cytarium.parameters import Choices
 from cytarium_desktop.forms.controls import Control, labels_of
+from cytarium_desktop.views.table_view import Index
 
 ROWS_SHOWN = 9
+
+
+class _Rows(QSortFilterProxyModel):
+    """Labels with ticks. An item for each of 20,000 genes would take a tenth of a second."""
+
+    def __init__(self, labels: list[str], parent: QObject) -> None:
+        super().__init__(parent)
+        self.ticked: set[int] = set()
+        self.setSourceModel(QStringListModel(labels, self))
+        self.setFilterCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role != Qt.ItemDataRole.CheckStateRole:
+            return super().data(index, role)
+        ticked = self.mapToSource(index).row() in self.ticked
+        return Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked
 
 
 class Checklist(Control):
     """A click anywhere on a row ticks it. Values stay in the order in which they were ticked."""
 
     def __init__(self, choices: Choices) -> None:
-        self.list = QListWidget()
+        self.list = QListView()
         self.list.setUniformItemSizes(True)
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         column = QWidget()
@@ -44,24 +60,24 @@ class Checklist(Control):
         super().__init__(column)
         self._values = list(choices.values)
         # A command or a recipe may name a marker by its label, or in another letter case.
-        names = [*labels_of(choices), *map(str, self._values)]
+        labels = labels_of(choices)
+        names = [*labels, *map(str, self._values)]
         self._by_name = dict(zip(map(str.casefold, names), self._values * 2, strict=True))
         self._default = tuple(choices.default or ())
         self._ticked: tuple[Any, ...] = ()
         self._emptied = False
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        for label in labels_of(choices):
-            item = QListWidgetItem(label, self.list)
-            item.setFlags(Qt.ItemFlag.ItemIsEnabled)
-            item.setCheckState(Qt.CheckState.Unchecked)
+        self.list.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self._rows = _Rows(labels, self)
+        self.list.setModel(self._rows)
         rows = min(max(len(self._values), 2), ROWS_SHOWN)
         self.list.setFixedHeight(max(self.list.sizeHintForRow(0), 16) * rows + 6)
-        self.list.itemClicked.connect(self._toggle)
+        self.list.clicked.connect(self._toggle)
         self.list.installEventFilter(self)
         for tool in (self.search, self.clear_button):
             tool.setVisible(len(self._values) > ROWS_SHOWN)
-        self.search.textChanged.connect(self._filter)
+        self.search.textChanged.connect(self._rows.setFilterFixedString)
 
     def show_value(self, value: Any) -> None:
         given = value or (() if self._emptied else self._default)
@@ -69,21 +85,19 @@ class Checklist(Control):
             self._by_name.get(str(each).casefold(), each) if each not in self._values else each
             for each in given
         )
-        for changed in set(ticked) ^ set(self._ticked):
-            if changed in self._values:
-                state = Qt.CheckState.Checked if changed in ticked else Qt.CheckState.Unchecked
-                self.list.item(self._values.index(changed)).setCheckState(state)
+        self._rows.ticked = {self._values.index(each) for each in ticked if each in self._values}
+        self.list.viewport().update()
         self._ticked = ticked
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         pressed = getattr(event, "key", None) if event.type() == QEvent.Type.KeyPress else None
-        if pressed and pressed() == Qt.Key.Key_Space and self.list.currentRow() >= 0:
-            self._toggle(self.list.currentItem())
+        if pressed and pressed() == Qt.Key.Key_Space and self.list.currentIndex().isValid():
+            self._toggle(self.list.currentIndex())
             return True
         return False
 
-    def _toggle(self, item: QListWidgetItem) -> None:
-        value = self._values[self.list.row(item)]
+    def _toggle(self, index: QModelIndex) -> None:
+        value = self._values[self._rows.mapToSource(index).row()]
         # Those that the data no longer offers have no row to untick them by.
         kept = [each for each in self._ticked if each != value and each in self._values]
         self._choose(tuple(kept if value in self._ticked else [*kept, value]))
@@ -93,12 +107,6 @@ class Checklist(Control):
         self._emptied = not ticked
         self.show_value(ticked)
         self.edited.emit(ticked)
-
-    def _filter(self, text: str) -> None:
-        for row in range(self.list.count()):
-            self.list.setRowHidden(
-                row, text.casefold() not in self.list.item(row).text().casefold()
-            )
 
 
 class ChecklistButton(Control):

@@ -16,7 +16,7 @@ LEAST_PLOT_SIZE = 115
 
 
 class FigureView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
-    """`plots` holds a pyqtgraph PlotItem for each of the figure's plots, for editors to add to."""
+    """`plots` holds a view of each of the figure's plots, to whose `vb` editors may add."""
 
     picked = Signal(str, object)
     dragged = Signal(object, float, float)

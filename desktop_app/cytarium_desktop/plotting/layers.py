@@ -1,6 +1,6 @@
 """The pyqtgraph item for each kind of layer. Items are reused from one redraw to the next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,14 +15,35 @@ from cytarium.report.palette import SYMBOLS, coded, colour_of, diameter_of, limi
 from cytarium_desktop.plotting.cloud import Cloud
 
 MOST_POINTS_AS_SYMBOLS = 2_500
+LARGEST_DOT = 2
+MOST_SEPARATE_LINES = 60
 HANDLE_COLOUR = "#D55E00"
+
+
+def with_crowds_merged(layers: Sequence[Layer]) -> Sequence[Layer]:
+    """Very many lines become one thin line of each colour, which is painted ten times as fast."""
+    if sum(isinstance(layer, Line) for layer in layers) <= MOST_SEPARATE_LINES:
+        return layers
+    crowds: dict[object, list[Any]] = {}
+    for place, layer in enumerate(layers):
+        style = (colour_of(layer.colour), layer.dashed) if isinstance(layer, Line) else place
+        crowds.setdefault(style, []).append(layer)
+    return [_joined(crowd) if len(crowd) > 1 else crowd[0] for crowd in crowds.values()]
+
+
+def _joined(lines: Sequence[Line]) -> Line:
+    x = np.concatenate([part for line in lines for part in (line.x, [np.nan])])
+    y = np.concatenate([part for line in lines for part in (line.y, [np.nan])])
+    return Line(x, y, lines[0].colour, dashed=lines[0].dashed, width=1)
 
 
 def item_type(layer: Layer) -> Callable[[], Any]:
     match layer:
         case Points():
-            few = len(layer.x) <= MOST_POINTS_AS_SYMBOLS or layer.ring
-            return pg.ScatterPlotItem if few else Cloud
+            dots = len(layer.x) > MOST_POINTS_AS_SYMBOLS or np.all(
+                diameter_of(layer) <= LARGEST_DOT
+            )
+            return Cloud if dots and not layer.ring else pg.ScatterPlotItem
         case Line():
             return pg.PlotCurveItem  # type: ignore[no-any-return]
         case Bars():

@@ -7,49 +7,59 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from pyqtgraph.icons import getGraphPixmap
 from PySide6.QtCore import QPointF, Signal
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGraphicsGridLayout, QSizePolicy
 
-from cytarium.report.figure import Bars, Gradient, Handle, Plot, Points
+from cytarium.report.figure import Bars, Gradient, Handle, Layer, Plot, Points
 from cytarium.report.legend import Entry, colour_bar_of, legend_of
-from cytarium.report.palette import limits_of, ramp
+from cytarium.report.palette import limits_of
 from cytarium_desktop.plotting.axes import TickedAxis, shortened
-from cytarium_desktop.plotting.layers import item_type, show_layer
+from cytarium_desktop.plotting.colour_bar import ColourStrip
+from cytarium_desktop.plotting.layers import item_type, show_layer, with_crowds_merged
 
 GLYPHS = "●■▲◆▼✚★"
 LEGEND_ROWS = 14
 REACH_IN_PIXELS = 12
+TITLE_HEIGHT = 30
 
 
-class PlotView(pg.PlotItem):  # type: ignore[misc]
+class PlotView(pg.GraphicsWidget):  # type: ignore[misc]
+    """pyqtgraph's own PlotItem takes four times as long to make, for menus that are never shown."""
+
     dragged = Signal(object, float, float)
 
     def __init__(self, ink: QColor, paper: QColor) -> None:
-        axes = {side: TickedAxis(side, ink) for side in ("left", "bottom")}
-        super().__init__(axisItems=axes, enableMenu=False)
+        super().__init__()
         self.shown = Plot(())
+        self.vb = pg.ViewBox(self, enableMenu=False)
         self._ink, self._paper = ink, paper
+        self._drawn: Sequence[Layer] = ()
         self._items: list[tuple[object, Any]] = []
         self._frame: object = None
         self._entries: list[Entry] = []
+        self._x_axis, self._y_axis = TickedAxis("bottom", ink), TickedAxis("left", ink)
+        self._title = pg.LabelItem("", color=ink, size="9pt")
         self._legend = pg.LabelItem("", justify="left", color=ink, size="8pt")
-        self._bar: Any = None
-        self._bar_shown: object = None
-        self.layout.addItem(self._legend, 2, 4)
         self._legend.setMaximumWidth(0)
+        self._strip: ColourStrip | None = None
+        self._strip_shown: object = None
+        self._reset_button = pg.ButtonItem(getGraphPixmap("auto"), 14, self)
+        self._reset_button.clicked.connect(self.reset_view)
+        self._reset_button.hide()
+        self._lay_out()
 
     def show_plot(self, plot: Plot) -> None:
         previous, self.shown = self.shown, plot
-        self._match_items(plot)
-        for (_, item), layer in zip(self._items, plot.layers, strict=True):
+        self._drawn = with_crowds_merged(plot.layers)
+        self._match_items()
+        for (_, item), layer in zip(self._items, self._drawn, strict=True):
             show_layer(item, layer, self._ink, self._paper)
         if plot.title != previous.title:
-            self.setTitle(html.escape(plot.title) or None, color=self._ink, size="9pt")
-            # Or a long title would push the plot out of the window.
-            self.titleLabel.setMinimumWidth(0)
-            self.titleLabel._sizeHint = {}
-        self.getAxis("bottom").show_axis(plot.x)
-        self.getAxis("left").show_axis(plot.y)
+            self._show_title(plot.title)
+        self._x_axis.show_axis(plot.x)
+        self._y_axis.show_axis(plot.y)
         # The user's zoom lasts until the plot is of something else.
         frame = plot.x.label, plot.x.limits, plot.y.label, plot.y.limits, plot.equal_aspect
         if frame != self._frame:
@@ -64,11 +74,9 @@ class PlotView(pg.PlotItem):  # type: ignore[misc]
         if self.shown.x.limits or self.shown.y.limits:
             self.vb.setRange(xRange=self.shown.x.limits, yRange=self.shown.y.limits, padding=0)
 
-    def autoBtnClicked(self) -> None:
-        self.reset_view()
-
-    def updateButtons(self) -> None:
-        self.autoBtn.setVisible(self.mouseHovering)
+    def hoverEvent(self, event: Any) -> None:
+        self._reset_button.setPos(0, self.height() - 14)
+        self._reset_button.setVisible(not event.exit)
 
     def nearest(self, position: QPointF, layers: Sequence[Points | Bars]) -> tuple[Any, int] | None:
         """The layer and index of the point or bar at a scene position."""
@@ -86,10 +94,38 @@ class PlotView(pg.PlotItem):  # type: ignore[misc]
                 best, least = (layer, index), distance[index]
         return best
 
-    def _match_items(self, plot: Plot) -> None:
+    def _lay_out(self) -> None:
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        grid = self._grid = QGraphicsGridLayout(self)
+        grid.setContentsMargins(1, 1, 1, 1)
+        grid.setSpacing(0)
+        grid.addItem(self._title, 0, 1)
+        grid.addItem(self._y_axis, 1, 0)
+        grid.addItem(self.vb, 1, 1)
+        grid.addItem(self._legend, 1, 4)
+        grid.addItem(self._x_axis, 2, 1)
+        grid.setRowStretchFactor(1, 100)
+        grid.setColumnStretchFactor(1, 100)
+        # The plot gets what is left, so that a long text cannot push it out of the window.
+        for place in range(3):
+            grid.setRowPreferredHeight(place, 0)
+            grid.setColumnPreferredWidth(place, 0)
+        for axis in (self._x_axis, self._y_axis):
+            axis.linkToView(self.vb)
+            axis.setZValue(0.5)
+        self._show_title("")
+
+    def _show_title(self, title: str) -> None:
+        self._title.setText(html.escape(title))
+        self._title.setMinimumWidth(0)
+        self._title._sizeHint = {}
+        self._title.setMaximumHeight(TITLE_HEIGHT if title else 0)
+        self._grid.setRowFixedHeight(0, TITLE_HEIGHT if title else 0)
+
+    def _match_items(self) -> None:
         """Keep the items that still suit, so that a handle survives the redraws of its drag."""
         spare, self._items = self._items, []
-        for order, layer in enumerate(plot.layers):
+        for order, layer in enumerate(self._drawn):
             make = item_type(layer)
             entry = next((entry for entry in spare if entry[0] is make), None)
             if entry is not None:
@@ -105,7 +141,7 @@ class PlotView(pg.PlotItem):  # type: ignore[misc]
             self.vb.removeItem(item)
 
     def _handle_moved(self, item: Any) -> None:
-        layer = self.shown.layers[[each for _, each in self._items].index(item)]
+        layer = self._drawn[[each for _, each in self._items].index(item)]
         self.dragged.emit(layer, item.pos().x(), item.pos().y())
 
     def _show_legend(self, entries: list[Entry]) -> None:
@@ -121,25 +157,20 @@ class PlotView(pg.PlotItem):  # type: ignore[misc]
 
     def _show_colour_bar(self, gradient: Gradient | None) -> None:
         shown = gradient and (gradient.title, gradient.signed, limits_of(gradient))
-        if shown == self._bar_shown:
+        if shown == self._strip_shown:
             return
-        self._bar_shown = shown
-        if gradient is None:
-            self.layout.removeItem(self._bar)
-            self.scene().removeItem(self._bar)
-            self._bar = None
-            return
-        if self._bar is None:
-            self._bar = pg.ColorBarItem(width=9, interactive=False, colorMapMenu=False)
-            self._bar.axis.setPen(self._ink)
-            self._bar.axis.setTextPen(self._ink)
-            self._bar.axis.enableAutoSIPrefix(False)
-            self._bar.axis.setWidth(None)
-            self._bar.layout.setContentsMargins(8, 0, 0, 0)
-            self.layout.addItem(self._bar, 2, 3)
-        self._bar.setColorMap(pg.ColorMap(None, ramp(gradient.signed)[::15]))
-        self._bar.setLevels(limits_of(gradient))
-        self._bar.axis.setLabel(html.escape(shortened(gradient.title, 32)))
+        self._strip_shown = shown
+        if gradient is not None:
+            if self._strip is None:
+                self._strip = ColourStrip(self._ink)
+                self._grid.addItem(self._strip, 1, 2)
+                self._grid.addItem(self._strip.axis, 1, 3)
+            self._strip.show_gradient(gradient)
+        elif self._strip is not None:
+            for part in (self._strip, self._strip.axis):
+                self._grid.removeItem(part)
+                self.scene().removeItem(part)
+            self._strip = None
 
 
 def _legend_line(entry: Entry) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPoint, QRect, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QFrame, QGridLayout, QPushButton, QWidget
 
-from cytarium_desktop.jobs import running_jobs
+from cytarium_desktop.jobs import work_under_way
 from cytarium_desktop.teaching.lesson import Lesson, Stage
 from cytarium_desktop.text import plain_label
 from cytarium_desktop.views.page_view import PageView
@@ -129,7 +129,7 @@ class LessonBar(QFrame):
         session = self._window.session
         if (
             self.next_button.isEnabled()
-            or running_jobs()
+            or work_under_way()
             or not session
             or not session.scheduler.idle
         ):

@@ -10,6 +10,7 @@ from cytarium.report.catalogue import pages_for
 from cytarium_desktop.editors import EDITORS
 from cytarium_desktop.session import Session
 from cytarium_desktop.text import menu_text
+from cytarium_desktop.turns import in_turn
 from cytarium_desktop.views.page_view import PageView
 
 
@@ -19,7 +20,7 @@ class PageTabs(QTabWidget):
         self.tabBar().setExpanding(False)
         kind = session.project.kind
         self._builders: dict[str, Callable[[], QWidget]] = {}
-        self._built: dict[str, QWidget] = {}
+        self.built: dict[str, QWidget] = {}
         for page in pages_for(kind):
             if page.group == group:
                 self._builders[page.title] = partial(PageView, session, page)
@@ -43,14 +44,18 @@ class PageTabs(QTabWidget):
         """Show the page of this title, and return it."""
         self.setCurrentIndex(self.titles.index(title))
         self._build_current()
-        return self._built[title]
+        return self.built[title]
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self._build_current()
+        in_turn(self, self._build_if_seen)
+
+    def _build_if_seen(self) -> None:
+        if self.isVisible():
+            self._build_current()
 
     def _build_current(self) -> None:
         title = self.titles[self.currentIndex()]
-        if title not in self._built and (layout := self.currentWidget().layout()) is not None:
-            self._built[title] = self._builders[title]()
-            layout.addWidget(self._built[title])
+        if title not in self.built and (layout := self.currentWidget().layout()) is not None:
+            self.built[title] = self._builders[title]()
+            layout.addWidget(self.built[title])

@@ -1,5 +1,6 @@
 """A table on screen, which sorts and copies."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -15,6 +16,23 @@ Index = QModelIndex | QPersistentModelIndex
 NO_PARENT = QModelIndex()
 WIDEST_COLUMN = 320
 MOST_COLUMNS_FITTED = 40
+CELLS_FITTED = 2400
+CELL_MARGINS = 10
+
+
+def part_fitted(rows: int, columns: int) -> tuple[int, int]:
+    """How many rows and columns are looked at to set the columns' widths."""
+    columns = min(columns, MOST_COLUMNS_FITTED)
+    return min(rows, CELLS_FITTED // max(columns, 1)), columns
+
+
+def fit_column(
+    table: QTableView, column: int, texts: Iterable[str], least: int = 0, extra: int = 0
+) -> None:
+    """Qt's own fitting asks the model seven questions about each cell, which is slow in Python."""
+    widest = max(map(table.fontMetrics().horizontalAdvance, set(texts)), default=0)
+    header = table.horizontalHeader().sectionSizeHint(column)
+    table.setColumnWidth(column, max(widest + CELL_MARGINS + extra, header, least))
 
 
 class FrameModel(QAbstractTableModel):
@@ -70,7 +88,6 @@ class TableView(QTableView):
         self.setModel(self.table)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.horizontalHeader().setResizeContentsPrecision(30)
         self.horizontalHeader().setMaximumSectionSize(WIDEST_COLUMN)
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
@@ -81,8 +98,9 @@ class TableView(QTableView):
             return
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.table.show_frame(frame)
-        for column in range(min(frame.shape[1], MOST_COLUMNS_FITTED)):
-            self.resizeColumnToContents(column)
+        rows, columns = part_fitted(*frame.shape)
+        for column in range(columns):
+            fit_column(self, column, map(cell_text, frame.iloc[:rows, column]))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         ranges = self.selectionModel().selection()

@@ -72,12 +72,16 @@ class Runner:
         return step.choices(*self.inputs(project, step, progress)) if step.choices else {}
 
     def known_notes(self, project: Project, step: Step) -> tuple[str, ...]:
-        """The notes of a step's current result, if that is at hand without computing."""
+        """The notes of a step's current result, if there is one. Finding them may read data."""
         if step.stored:
             run = project.current_run(step.name)
             return run.notes.get(step.name, ()) if run else ()
         result = self._remembered(step, project.origin(step.name))
         return tuple(getattr(result, "notes", ()))
+
+    def forget(self) -> None:
+        """Let go of the derived results, which may be most of the memory in use."""
+        self._derived.clear()
 
     def _run_one(self, project: Project, step: Step, progress: Progress) -> Run:
         started = time.perf_counter()
