@@ -6,8 +6,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
+from cytarium.programs import NO_CONSOLE, program
 from cytarium.workflow.warmth import is_warm
 
 LOWEST_PRIORITY = 19
@@ -31,16 +31,11 @@ def warming_up() -> Iterator[subprocess.Popen[bytes] | None]:
 
 
 def _start() -> subprocess.Popen[bytes]:
-    if getattr(sys, "frozen", False):
-        program = [str(Path(sys.executable).with_stem("cytarium"))]
-    else:
-        # -P: a data folder that the window was started in must not be searched for modules.
-        program = [sys.executable, "-P", "-m", "cytarium"]
     flags = 0
     if sys.platform == "win32":
-        flags = subprocess.IDLE_PRIORITY_CLASS | subprocess.CREATE_NO_WINDOW
+        flags = subprocess.IDLE_PRIORITY_CLASS | NO_CONSOLE
     child = subprocess.Popen(
-        [*program, "warm-up"],
+        [*program("cytarium"), "warm-up"],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -12,6 +12,7 @@ from cytarium.io.expression import Expression
 from cytarium.io.sheet import Sheet
 from cytarium.io.sheet_editing import SheetGrid, columns_from_names, keyword_columns, own_columns
 from cytarium.io.wording import counted
+from cytarium.progress import Progress
 from cytarium.report.catalogue import output_named
 from cytarium.workflow.steps.reading import list_samples
 from cytarium_desktop.editors.sheet_keywords import KeywordDialog
@@ -20,6 +21,9 @@ from cytarium_desktop.session import Session
 from cytarium_desktop.session_view import SessionView
 from cytarium_desktop.text import plain_label, show_text, tooltip
 from cytarium_desktop.views.export_button import ExportButton
+
+# The data, and what it says of each sample by itself.
+Loaded = tuple[Cohort | Expression, dict[str, dict[str, str]]]
 
 _HINT = (
     "Type into the table, or paste cells from a spreadsheet. Rows pasted with their file names go "
@@ -81,11 +85,12 @@ class SheetPage(SessionView):
     def refresh(self) -> None:
         project, runner = self.session.project, self.session.runner
         step = "cohort" if project.kind == "events" else "matrix"
-        self.fetch(
-            project.version_of([step]),
-            lambda progress: runner.result(project, step, progress),
-            self._loaded,
-        )
+
+        def load(progress: Progress) -> Loaded:
+            data = runner.result(project, step, progress)
+            return data, own_columns(data)
+
+        self.fetch(project.version_of([step]), load, self._loaded)
         self._show()
 
     def show_problem(self, error: CytariumError) -> None:
@@ -101,9 +106,9 @@ class SheetPage(SessionView):
         assert isinstance(sheet, Sheet)
         return sheet
 
-    def _loaded(self, data: Cohort | Expression) -> None:
+    def _loaded(self, loaded: Loaded) -> None:
+        data, self._own = loaded
         self._data, self._shown = data, None
-        self._own = own_columns(data)
         self._order = tuple(data.sample_table["sample"])
         self.table.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self._show()

@@ -17,14 +17,17 @@ class Cloud(pg.GraphicsObject):  # type: ignore[misc]
         self._drawn: tuple[object, QImage, Array] | None = None
 
     def set_points(self, x: Array, y: Array, codes: Array, table: Array, diameter: float) -> None:
+        x, y = (np.ascontiguousarray(values, np.float32) for values in (x, y))
         finite = np.isfinite(x) & np.isfinite(y)
-        self._x, self._y = (np.asarray(values[finite], np.float32) for values in (x, y))
-        self._colours = np.ascontiguousarray(table).view(np.uint32)[codes[finite], 0]
+        if not finite.all():
+            x, y, codes = x[finite], y[finite], codes[finite]
+        self._x, self._y = x, y
+        self._colours = np.ascontiguousarray(table).view(np.uint32).take(codes)
         self._diameter = diameter
         self._drawn = None
         self.prepareGeometryChange()
         self._bounds = QRectF()
-        if finite.any():
+        if len(x):
             left, bottom = float(self._x.min()), float(self._y.min())
             self._bounds = QRectF(left, bottom, self._x.max() - left, self._y.max() - bottom)
         self.informViewBoundsChanged()

@@ -90,15 +90,16 @@ def show_layer(item: Any, layer: Layer, ink: QColor, paper: QColor) -> None:
 
 
 def _show_points(item: Any, points: Points, ink: QColor) -> None:
-    x, y = np.asarray(points.x, float), np.asarray(points.y, float)
     size = diameter_of(points)
+    if isinstance(item, Cloud):
+        colours = coded(points.colour, len(points.x))
+        item.set_points(points.x, points.y, *colours, float(np.median(size)))
+        return
+    x, y = np.asarray(points.x, float), np.asarray(points.y, float)
     if points.ring:
         item.setData(x, y, size=size, brush=None, pen=pg.mkPen(ink, width=1.5), antialias=True)
         return
     codes, table = coded(points.colour, len(x))
-    if isinstance(item, Cloud):
-        item.set_points(x, y, codes, table, float(np.median(size)))
-        return
     symbols: Any = "o"
     if points.shape is not None:
         symbols = [SYMBOLS[max(code, 0) % len(SYMBOLS)][1] for code in points.shape.codes]

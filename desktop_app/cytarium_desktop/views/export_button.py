@@ -65,6 +65,8 @@ class ExportButton(QToolButton):
         value = self._value
         self._session.work(
             "Copying",
-            lambda _: as_text(numbers_of(value) if isinstance(value, Figure) else value, "\t"),
+            lambda progress: as_text(
+                numbers_of(value) if isinstance(value, Figure) else value, "\t", progress
+            ),
             QGuiApplication.clipboard().setText,
         )

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from cytarium.arrays import Array, Float32
 from cytarium.cells.neighbours import nearest_neighbours
+from cytarium.io.sparse_blocks import row_blocks, stack_rows
 from cytarium.parallel import map_on_cores
 from cytarium.progress import Progress
 
@@ -21,7 +22,13 @@ def fuzzy_graph(points: Array, k: int, seed: int, progress: Progress) -> csr_arr
     weights = _calibrated(distances, lambda w, _: w.sum(axis=1) > total, progress.part(0.8, 1))
     graph = _directed(indices, weights)
     reverse = graph.T.tocsr()
-    return graph + reverse - graph.multiply(reverse)
+
+    def either(rows: slice) -> csr_array:
+        there, back = graph[rows], reverse[rows]
+        return there + back - there.multiply(back)
+
+    alive = progress.part(1, 1)
+    return stack_rows(map_on_cores(either, row_blocks(graph.indptr), alive), alive)
 
 
 def joint_probabilities(

@@ -31,7 +31,7 @@ class CellFit:
 def fit_cells(
     quality: Quality, parameters: ClusterParameters, progress: Progress = SILENT
 ) -> CellFit:
-    clustering = fit_clusters(quality.expression, parameters, progress)
+    clustering = fit_clusters(quality.kept_cells(progress), parameters, progress)
     return CellFit(roster_of(quality.measured.expression, quality.kept), parameters, clustering)
 
 
@@ -55,7 +55,7 @@ def recluster(
     members = np.isin(clusters.labels, [clusters.number_of(cluster) for cluster in chosen])
     if not members.any():
         raise CytariumError("There is nothing to recluster.", "Select one cluster or more.")
-    subset = chosen_cells(expression, members)
+    subset = chosen_cells(expression, members, progress.part(0, 0))
     found, _ = cut(fit_clusters(subset, fit.parameters.changed(k=k), progress), k)
     if found.max() < 2:
         raise CytariumError(

@@ -155,7 +155,7 @@ def compare_methods(
     for done, method in enumerate(methods):
         part = progress.part(done / len(methods), (done + 1) / len(methods))
         name = METHOD_NAMES[method.method]
-        fits = repeated_fits(quality.expression, method, parameters.repeats, part)
+        fits = repeated_fits(quality.kept_cells(progress), method, parameters.repeats, part)
         for repeat, clustering in enumerate(fits):
             comparison = score(name, repeat, pd.Categorical(cut(clustering, k)[0]))
         part(1, name, comparison)

@@ -18,6 +18,7 @@ from cytarium.cells.pacing import PacingHistory, PacingLog, schedule
 from cytarium.cells.sparse_rows import SparseRows
 from cytarium.cells.views import View, choose_views, one_count, with_pseudocount
 from cytarium.io.expression import Expression
+from cytarium.io.sparse_blocks import take_rows
 from cytarium.parallel import map_on_cores
 from cytarium.prepare.genes import log_normalised, sample_of_cells
 from cytarium.progress import Progress
@@ -54,12 +55,25 @@ class _Model:
             tables[-1][np.searchsorted(self.genes, view.genes)] = np.hstack(own)
         return np.hstack(tables)
 
-    def place(self, expression: Expression, cells: Integers) -> tuple[Float32, Float32]:
+    def place_all(self, expression: Expression, progress: Progress) -> tuple[Float32, Float32]:
         """The cells' factors, and how much of each cell each factorisation explains."""
+        count = expression.values.shape[0]
+        ranks = [loadings.shape[1] for own in self.loadings for loadings in own]
+        factors = np.empty((count, sum(ranks)), np.float32)
+        explained = np.empty((len(ranks), count), np.float32)
+
+        def place(cells: Integers) -> None:
+            factors[cells], explained[:, cells] = self._place(expression, cells)
+
+        blocks = np.array_split(np.arange(count), -(-count // _CELLS_PER_BLOCK))
+        map_on_cores(place, blocks, progress, "Placing cells")
+        return factors, explained
+
+    def _place(self, expression: Expression, cells: Integers) -> tuple[Float32, Float32]:
         genes, fits = self.genes, []
         values = with_pseudocount(log_normalised(expression, genes, cells), self.pseudocount)
         for view, own in zip(self.views, self.loadings, strict=True):
-            rows = SparseRows(view.of(values[:, np.searchsorted(genes, view.genes)]))
+            rows = SparseRows(view.of(values, np.searchsorted(genes, view.genes)))
             fits += [Factorisation(rows, loadings) for loadings in own]
         for fit in fits:
             fit.solve_factors(sweeps=200)
@@ -76,17 +90,11 @@ def fit_default(
     model, history = _learn(log_values, shares, parameters, progress.part(0.03, 0.6))
     del log_values
 
-    blocks = np.array_split(np.arange(count), -(-count // _CELLS_PER_BLOCK))
-    placing = progress.part(0.6, 0.8)
-    placed = map_on_cores(partial(model.place, expression), blocks, placing, "Placing cells")
-    factors = np.concatenate([factors for factors, _ in placed])
-    explained = np.hstack([explained for _, explained in placed])
-    del placed
-
-    points = compact(factors)
+    factors, explained = model.place_all(expression, progress.part(0.6, 0.78))
+    points = compact(factors, progress.part(0.78, 0.8))
     core = sample[history.admission_stage > 0]
     hierarchy = build_hierarchy(points, core, seed, progress.part(0.8, 0.98))
-    chosen_k, silhouette = choose_k(hierarchy, points, core)
+    chosen_k, silhouette = choose_k(hierarchy, points, core, progress.part(0.98, 1))
 
     # Cells outside the sample get the stage at which their loss would have admitted them.
     stages = np.ones(count, np.int32)
@@ -117,7 +125,9 @@ def _learn(
     progress(0.05, "Choosing genes")
     difficulty = Difficulty(np.zeros(count), np.zeros(count, bool))
     if parameters.pacing:
-        pilot = _started(views[0], values, [_PILOT_RANK], ~difficulty.outlier, seed)
+        pilot = _started(
+            views[0], values, [_PILOT_RANK], ~difficulty.outlier, seed, progress.part(0.1, 0.1)
+        )
         for _ in pilot[0].steps(np.ones(count, np.float32), _TOLERANCE, _STAGE_ITERATIONS):
             progress(0.1, "Finding the easy cells")
         alike, _ = nearest_neighbours(
@@ -126,13 +136,16 @@ def _learn(
         difficulty = judge(_explained(pilot), alike)
         # A few wild cells are enough to make a gene look variable.
         kept = np.flatnonzero(~difficulty.outlier)
-        views = choose_views(log_values[kept], values[kept], gene_count)
+        sound = partial(take_rows, rows=kept, progress=progress.part(0.15, 0.15))
+        views = choose_views(sound(log_values), sound(values), gene_count)
 
     ranks = _RANKS_FOR_MANY if count >= _MANY_CELLS else _RANKS_FOR_FEW
     by_view = []
     for view in views:
         progress(0.15, "Starting the factors")
-        by_view.append(_started(view, values, ranks, ~difficulty.outlier, seed))
+        by_view.append(
+            _started(view, values, ranks, ~difficulty.outlier, seed, progress.part(0.15, 0.15))
+        )
     fits = [fit for own in by_view for fit in own]
     log = PacingLog(count, len(shares), progress.part(0.2, 1))
     for share in shares:
@@ -149,14 +162,19 @@ def _learn(
 
 
 def _started(
-    view: View, values: Any, ranks: Sequence[int], sound: Mask, seed: int
+    view: View, values: Any, ranks: Sequence[int], sound: Mask, seed: int, progress: Progress
 ) -> list[Factorisation]:
     """Factorisations of all cells, whose loadings start from the `sound` ones."""
-    rows = SparseRows(view.of(values[:, view.genes]))
-    first = rows if sound.all() else SparseRows(rows.matrix[np.flatnonzero(sound)])
-    loadings = starting_loadings(first, min(max(ranks), *first.shape), seed, _START_ROUNDS)
+    rows = SparseRows(view.of(values, view.genes, progress))
+    first = (
+        rows if sound.all() else SparseRows(take_rows(rows.matrix, np.flatnonzero(sound), progress))
+    )
+    loadings = starting_loadings(
+        first, min(max(ranks), *first.shape), seed, _START_ROUNDS, progress
+    )
     fits = [Factorisation(rows, loadings[:, :rank]) for rank in ranks]
     for fit in fits:
+        progress(1)
         fit.solve_factors()
     return fits
 

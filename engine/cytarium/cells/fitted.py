@@ -8,9 +8,11 @@ import numpy as np
 from cytarium.arrays import Array, Float32
 from cytarium.cells.hierarchy import Hierarchy
 from cytarium.cells.pacing import PacingHistory
+from cytarium.progress import SILENT, Progress
 
 _LEAST_OFFERED = 50
 _DIMENSIONS = 48
+_CELLS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,15 @@ def unit_rows(table: Array) -> Float32:
     return np.asarray(table / np.maximum(lengths, 1e-9)[:, None])
 
 
-def compact(factors: Float32) -> Float32:
+def compact(factors: Float32, progress: Progress = SILENT) -> Float32:
     """Unit rows on their leading axes. Factorisations side by side repeat one another."""
     if factors.shape[1] <= _DIMENSIONS:
         return factors
     _, axes = np.linalg.eigh(factors.T @ factors)
-    return unit_rows(factors @ axes[:, -_DIMENSIONS:].copy())
+    leading = axes[:, -_DIMENSIONS:].copy()
+    points = np.empty((len(factors), _DIMENSIONS), np.float32)
+    for start in range(0, len(factors), _CELLS_AT_ONCE):
+        progress(start / len(factors))
+        cells = slice(start, start + _CELLS_AT_ONCE)
+        points[cells] = unit_rows(factors[cells] @ leading)
+    return points

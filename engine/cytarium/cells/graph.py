@@ -1,4 +1,4 @@
-"""Graphs of cells, and their communities."""
+"""Graphs of cells."""
 
 from typing import Any
 
@@ -17,23 +17,6 @@ def shared_neighbour_graph(neighbours: Integers) -> Any:
     graph = (around @ around.T).multiply((links + links.T) > 0).tocsr()
     graph.data /= 2 * (k + 1) - graph.data
     return graph
-
-
-def leiden(graph: Any, resolution: float, seed: int) -> Integers:
-    """Communities of high modularity in a symmetric graph, numbered from 0."""
-    from graspologic_native import leiden_csr
-
-    count = graph.shape[0]
-    _, communities = leiden_csr(
-        graph.indptr.astype(np.int64),
-        graph.indices.astype(np.int32),
-        graph.data.astype(np.float64),
-        count,
-        resolution=resolution,
-        iterations=2,
-        seed=seed + 1,
-    )
-    return np.unique([communities[cell] for cell in range(count)], return_inverse=True)[1]
 
 
 def membership(labels: Integers) -> Any:

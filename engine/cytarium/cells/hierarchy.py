@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from cytarium.arrays import Float32, Float64, Integers
-from cytarium.cells.graph import leiden, membership, shared_neighbour_graph
+from cytarium.cells.communities import leiden
+from cytarium.cells.graph import membership, shared_neighbour_graph
 from cytarium.cells.neighbours import nearest_among, nearest_neighbours
+from cytarium.io.sparse_blocks import row_blocks
+from cytarium.parallel import map_on_cores
 from cytarium.prepare.kmeans import kmeans
-from cytarium.progress import Progress
+from cytarium.progress import SILENT, Progress
 
 _LEAF_RESOLUTION = 4.0
 # Groups that share less than this part of their links count as apart, and distance alone decides.
@@ -71,24 +74,32 @@ def build_hierarchy(points: Float32, core: Integers, seed: int, progress: Progre
     neighbours = neighbours_in(points, core, seed, progress.part(0, 0.8))
     graph = shared_neighbour_graph(neighbours[core])
     progress(0.85, "Finding clusters")
-    core_leaves = leiden(graph, _LEAF_RESOLUTION, seed)
+    core_leaves = leiden(graph, _LEAF_RESOLUTION, seed, progress.part(0.85, 0.95))
     progress(0.95, "Finding clusters")
     leaves = _commonest(core_leaves.astype(np.int32)[neighbours])
     leaves[core] = core_leaves
-    merges = join_leaves(points[core], graph, core_leaves)
+    merges = join_leaves(points[core], graph, core_leaves, progress.part(0.95, 1))
     return Hierarchy(leaves, merges, core.astype(np.int32)[neighbours])
 
 
-def join_leaves(points: Float32, graph: Any, leaves: Integers) -> Integers:
+def join_leaves(
+    points: Float32, graph: Any, leaves: Integers, progress: Progress = SILENT
+) -> Integers:
     """Merge first the groups whose mean points are close in angle and that touch in the graph.
 
     Angle alone would tear a continuum, and contact alone cannot rank groups that do not touch.
     """
     groups = membership(leaves)
-    sums, links = groups.T @ points, (groups.T @ graph @ groups).toarray()
+    blocks = map_on_cores(
+        lambda rows: groups[rows].T @ (graph[rows] @ groups),
+        row_blocks(graph.indptr),
+        progress.part(0, 0),
+    )
+    sums, links = groups.T @ points, sum(blocks[1:], blocks[0]).toarray()
     barred = np.diag(np.full(len(sums), np.inf))
     merges = np.empty((len(sums) - 1, 2), np.int32)
-    for merge in merges:
+    for done, merge in enumerate(merges):
+        progress(done / len(merges))
         directions = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
         volumes = np.maximum(links.sum(axis=1), 1e-12)
         contact = links / np.minimum.outer(volumes, volumes)
@@ -102,25 +113,31 @@ def join_leaves(points: Float32, graph: Any, leaves: Integers) -> Integers:
     return merges
 
 
-def choose_k(hierarchy: Hierarchy, points: Float32, core: Integers) -> tuple[int, float]:
+def choose_k(
+    hierarchy: Hierarchy, points: Float32, core: Integers, progress: Progress = SILENT
+) -> tuple[int, float]:
     """The best number of clusters, and the silhouette of the best cut into two or more.
 
     Silhouette alone favours setting a few odd cells apart from all the rest; modularity does not.
     """
-    widths = silhouettes(hierarchy, points, core)
+    widths = silhouettes(hierarchy, points, core, progress)
     if not len(widths):
         return 1, 0.0
     leaves, around = hierarchy.leaves[core], hierarchy.leaves[hierarchy.neighbours[core]]
-    modularities = []
-    for k in range(2, len(widths) + 2):
-        clusters = _clusters_of_leaves(hierarchy.merges, len(widths) + 1, k)
+    count = len(widths) + 1
+    pairs = np.bincount((leaves[:, None] * count + around).ravel(), minlength=count**2)
+    links, modularities = pairs.reshape(count, count) / around.size, []
+    for k in range(2, count + 1):
+        clusters = _clusters_of_leaves(hierarchy.merges, count, k)
         by_chance = np.sum((np.bincount(clusters[leaves]) / len(core)) ** 2)
-        modularities.append(np.mean(clusters[around] == clusters[leaves, None]) - by_chance)
+        modularities.append(links[clusters[:, None] == clusters].sum() - by_chance)
     best = int(np.argmax(widths + _MODULARITY_WEIGHT * np.array(modularities)))
     return best + 2 if widths[best] >= _LEAST_SILHOUETTE else 1, float(widths[best])
 
 
-def silhouettes(hierarchy: Hierarchy, points: Float32, core: Integers) -> Float64:
+def silhouettes(
+    hierarchy: Hierarchy, points: Float32, core: Integers, progress: Progress = SILENT
+) -> Float64:
     """The mean silhouette width of `core` by cosine distance, for 2, 3, … clusters."""
     leaves, cells = hierarchy.leaves[core], np.arange(len(core))
     groups = membership(leaves)
@@ -128,17 +145,22 @@ def silhouettes(hierarchy: Hierarchy, points: Float32, core: Integers) -> Float6
     # Summed distances to each cluster, which a merge only has to add up.
     distances = np.maximum(sizes[:, None] - (groups.T @ points[core]) @ points[core].T, 0)
     alive, widths = np.ones(len(sizes), bool), []
-    for kept, gone in hierarchy.merges:
+    # A merged cluster is no nearer than its nearer half, so few cells have to look again.
+    nearest, between, stale = np.empty_like(leaves), np.empty(len(core)), cells
+    for done, (kept, gone) in enumerate(hierarchy.merges):
+        progress(done / len(hierarchy.merges))
+        clusters = np.flatnonzero(alive)
+        means = distances[np.ix_(clusters, stale)] / sizes[clusters, None]
+        means[np.searchsorted(clusters, leaves[stale]), np.arange(len(stale))] = np.inf
+        nearest[stale], between[stale] = clusters[means.argmin(axis=0)], means.min(axis=0)
         within = distances[leaves, cells] / np.maximum(sizes[leaves] - 1, 1)
-        means = distances[alive] / sizes[alive, None]
-        means[np.cumsum(alive)[leaves] - 1, cells] = np.inf
-        between = means.min(axis=0)
         width = (between - within) / np.maximum(np.maximum(between, within), 1e-6)
         widths.append(np.mean(width * (sizes[leaves] > 1)))
         distances[kept] += distances[gone]
         sizes[kept] += sizes[gone]
         alive[gone] = False
         leaves = np.where(leaves == gone, kept, leaves)
+        stale = np.flatnonzero((nearest == kept) | (nearest == gone))
     return np.array(widths[::-1])
 
 

@@ -101,10 +101,14 @@ def known_labels(
     return KnownLabels(pd.DataFrame(columns), tuple(imported), tuple(notes))
 
 
-def import_labels(path: Path, parameters: ImportedLabels, expression: Expression) -> ImportedLabels:
+def import_labels(
+    path: Path, parameters: ImportedLabels, expression: Expression, progress: Progress = SILENT
+) -> ImportedLabels:
     """Add each column of labels in a table that also has a column of cell names."""
     table = read_table(path)
+    progress(0.3)
     rows, keys = _rows_of_cells(path, table, expression)
+    progress(0.8)
     digest = roster_of(expression).digest.hex()
     found = {}
     for name, column in table.drop(columns=keys).items():

@@ -1,7 +1,7 @@
 """Log-normalised expression arranged by gene, so that one gene or all ranks are quick to get."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -63,11 +63,15 @@ def _by_gene(expression: Expression, progress: Progress) -> tuple[Integers, Inte
     matrix = expression.values
     cell_count, gene_count = matrix.shape
     edges = [*range(0, cell_count, BLOCK_CELLS), cell_count]
-    entries = (matrix.indices[matrix.indptr[a] : matrix.indptr[b]] for a, b in pairwise(edges))
-    counts = np.array([np.bincount(genes, minlength=gene_count) for genes in entries])
+    entries = [matrix.indices[matrix.indptr[a] : matrix.indptr[b]] for a, b in pairwise(edges)]
+    counting = partial(np.bincount, minlength=gene_count)
+    counts = np.array(map_on_cores(counting, entries, progress.part(0, 0.1)))
     starts = np.concatenate([[0], counts.sum(axis=0).cumsum()])
     block_starts = starts[:-1] + counts.cumsum(axis=0) - counts
     cells, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    # The first block writes all over them, and would wait for the system to hand out every page.
+    pieces = [piece for array in (cells, values) for piece in np.array_split(array, len(counts))]
+    map_on_cores(lambda piece: piece.fill(0), pieces, progress.part(0.1, 0.3))
 
     def fill(index: int) -> None:
         block = log_normalised(expression, cells=np.arange(edges[index], edges[index + 1])).tocsc()
@@ -75,5 +79,5 @@ def _by_gene(expression: Expression, progress: Progress) -> tuple[Integers, Inte
         places += np.arange(len(places))
         cells[places], values[places] = block.indices + edges[index], block.data
 
-    map_on_cores(fill, range(len(counts)), progress, "Normalising")
+    map_on_cores(fill, range(len(counts)), progress.part(0.3, 1), "Normalising")
     return starts, cells, values

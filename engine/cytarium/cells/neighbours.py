@@ -42,6 +42,7 @@ def nearest_among(
 
     rows = as_rows(points)
     asking = rows if queries is points else as_rows(queries)
+    progress(0, _MESSAGE)
     k = min(k, len(rows))
     if len(rows) <= MOST_POINTS_SEARCHED_EXACTLY:
         whole = _Lists.of(rows, np.zeros(len(rows), np.int32))

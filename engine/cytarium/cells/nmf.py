@@ -104,9 +104,11 @@ class Factorisation:
         self._loadings /= np.where(lengths > 0, lengths, 1)
 
 
-def starting_loadings(rows: SparseRows, rank: int, seed: int, rounds: int = 4) -> Float32:
+def starting_loadings(
+    rows: SparseRows, rank: int, seed: int, rounds: int = 4, progress: Progress = SILENT
+) -> Float32:
     """The stronger sign of each leading singular vector (NNDSVD), with zeros lifted a little."""
-    axes = rows.leading_axes(rank, seed, rounds=rounds)
+    axes = rows.leading_axes(rank, seed, rounds=rounds, progress=progress)
     scores = rows.times(axes)
 
     def strength(sign: int) -> Array:

@@ -7,14 +7,15 @@ import numpy as np
 from cytarium.arrays import Float32, Integers
 from cytarium.cells.affinities import fuzzy_graph
 from cytarium.cells.cluster_parameters import ClusterParameters
+from cytarium.cells.communities import leiden
 from cytarium.cells.fitted import Clustering
-from cytarium.cells.graph import leiden
 from cytarium.cells.hierarchy import Hierarchy, join_leaves, neighbours_in
 from cytarium.cells.nmf import Factorisation, starting_loadings
 from cytarium.cells.pacing import PacingHistory, PacingLog, fit_paced, schedule
 from cytarium.cells.sparse_rows import SparseRows
 from cytarium.errors import ParameterError
 from cytarium.io.expression import Expression
+from cytarium.io.sparse_blocks import take_columns
 from cytarium.prepare.genes import log_normalised, sample_of_cells, unit_variance, variable_genes
 from cytarium.prepare.kmeans import kmeans
 from cytarium.progress import SILENT, Progress
@@ -33,9 +34,11 @@ def fit_published(
     expression: Expression, parameters: ClusterParameters, progress: Progress
 ) -> Clustering:
     method, seed, k = parameters.method, parameters.seed, parameters.k
-    log_values = log_normalised(expression, progress=progress.part(0, 0.05))
-    genes = variable_genes(log_values, parameters.gene_count or GENE_COUNT)
-    rows = SparseRows(unit_variance(log_values[:, genes]))
+    log_values = log_normalised(expression, progress=progress.part(0, 0.02))
+    genes = variable_genes(
+        log_values, parameters.gene_count or GENE_COUNT, progress.part(0.02, 0.04)
+    )
+    rows = SparseRows(unit_variance(take_columns(log_values, genes, progress.part(0.04, 0.05))))
     del log_values
     history = PacingHistory.unpaced(rows.shape[0])
     merges, notes = np.zeros((0, 2), np.int32), []
@@ -47,7 +50,7 @@ def fit_published(
         leaves = _communities(graph, parameters, progress.part(0.25, 0.3))
         k = k or int(leaves.max()) + 1
     if method == "leiden":
-        merges = join_leaves(factors, graph, leaves)
+        merges = join_leaves(factors, graph, leaves, progress.part(0.3, 0.9))
     else:
         if parameters.k is None:
             notes.append(f"The number of clusters to fit was not given, so Leiden's {k} was used.")
@@ -99,7 +102,9 @@ def _factorise(
             f"This method fits one factor per cluster, and cannot fit {k:,}.",
             f"Ask for {_MOST_FACTORS} clusters or fewer, or use the default method.",
         )
-    loadings = starting_loadings(rows, min(k, *rows.shape), parameters.seed)
+    loadings = starting_loadings(
+        rows, min(k, *rows.shape), parameters.seed, progress=progress.part(0, 0)
+    )
     if parameters.method == "onmf":
         return orthogonal_nmf(rows, loadings, progress)
     paced = parameters.pacing and parameters.method in ("scspac", "sscspac")
@@ -128,7 +133,7 @@ def _communities(graph: Any, parameters: ClusterParameters, progress: Progress) 
     enough = None
     for step in range(_RESOLUTION_STEPS):
         progress(step / _RESOLUTION_STEPS, "Finding communities")
-        communities = leiden(graph, resolution, parameters.seed)
+        communities = leiden(graph, resolution, parameters.seed, progress.part(0, 0))
         found = communities.max() + 1
         if parameters.k is None or found == parameters.k:
             return communities

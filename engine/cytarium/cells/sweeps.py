@@ -19,6 +19,7 @@ from cytarium.cells.comparison import (
 )
 from cytarium.cells.known_labels import KnownLabels
 from cytarium.cells.scores import adjusted_rand_index, agreement_scores, contingency, silhouette
+from cytarium.parallel import map_on_cores
 from cytarium.parameters import Parameters
 from cytarium.prepare.quality import Quality
 from cytarium.progress import SILENT, Progress
@@ -63,9 +64,9 @@ def sweep_genes(
     progress: Progress = SILENT,
 ) -> Sweep:
     """Fit with each of `GENE_COUNTS`, and cut at the number of known labels or the fit's own K."""
-    scorer = _Scorer(quality, known, parameters, "genes")
+    scorer = _Scorer(quality, known, parameters, "genes", progress)
     k = fit.clustering.chosen_k if scorer.truth is None else len(scorer.truth.categories)
-    counts = sorted({min(count, len(quality.expression.genes)) for count in GENE_COUNTS})
+    counts = sorted({min(count, len(scorer.expression.genes)) for count in GENE_COUNTS})
     for done, count in enumerate(counts):
         part = progress.part(done / len(counts), (done + 1) / len(counts))
         fits = scorer.fits(fit.parameters.changed(gene_count=count, k=k), part)
@@ -82,10 +83,10 @@ def search_k(
     progress: Progress = SILENT,
 ) -> Sweep:
     """Try each K within `K_REACH` of the number of clusters that Leiden finds."""
-    scorer = _Scorer(quality, known, parameters, "K")
+    scorer = _Scorer(quality, known, parameters, "K", progress)
     leiden = fit.parameters.changed(method="leiden", k=None)
     estimate = fit_clusters(
-        quality.expression, leiden, progress.part(0, 0.1).without_partials()
+        scorer.expression, leiden, progress.part(0, 0.1).without_partials()
     ).chosen_k
     highest = min(estimate + K_REACH, int(quality.kept.sum()))
     values = range(max(estimate - K_REACH, 2), highest + 1)
@@ -102,9 +103,15 @@ def search_k(
 
 class _Scorer:
     def __init__(
-        self, quality: Quality, known: KnownLabels, parameters: SweepParameters, setting: str
+        self,
+        quality: Quality,
+        known: KnownLabels,
+        parameters: SweepParameters,
+        setting: str,
+        progress: Progress,
     ) -> None:
-        self.expression = quality.expression
+        self._alive = progress.part(0, 0)
+        self.expression = quality.kept_cells(progress)
         self.repeats = parameters.repeats
         self.setting = setting
         self.reference = parameters.reference or known.evident_reference
@@ -115,9 +122,10 @@ class _Scorer:
         return list(repeated_fits(self.expression, settings, self.repeats, progress))
 
     def add(self, value: int, fits: Sequence[Clustering], k: int, note: str) -> Sweep:
-        labellings = [cut(clustering, k)[0] for clustering in fits]
+        labellings = map_on_cores(lambda clustering: cut(clustering, k)[0], fits, self._alive)
         stability = _stability(labellings)
         for repeat, (clustering, labels) in enumerate(zip(fits, labellings, strict=True)):
+            self._alive(0)
             run = {self.setting: value, "repeat": repeat + 1}
             scores = {"Silhouette": silhouette(clustering.points, labels)}
             scores["Stability"] = stability[repeat]

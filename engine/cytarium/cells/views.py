@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from cytarium.arrays import Float32, Integers
+from cytarium.io.sparse_blocks import row_blocks, stack_rows
+from cytarium.parallel import map_on_cores
 from cytarium.prepare.genes import (
     CEILING,
     LARGEST_LOG,
@@ -15,6 +17,7 @@ from cytarium.prepare.genes import (
     usable_genes,
     variable_genes,
 )
+from cytarium.progress import SILENT, Progress
 
 _DEEPEST = 1e6
 
@@ -27,12 +30,17 @@ class View:
     spreads: Float32
     ceiling: float
 
-    def of(self, values: Any) -> Any:
-        """Columns of `genes` become scaled rows of unit length, so all cells count alike."""
-        data = np.minimum(values.data / self.spreads[values.indices], np.float32(self.ceiling))
-        squares = sparse.csr_array((data * data, values.indices, values.indptr), values.shape)
-        data /= np.repeat(np.sqrt(squares.sum(axis=1)) + 1e-12, np.diff(values.indptr))
-        return sparse.csr_array((data, values.indices, values.indptr), values.shape)
+    def of(self, values: Any, columns: Integers, progress: Progress = SILENT) -> Any:
+        """The `columns` that hold `genes`, as scaled rows of unit length: all cells count alike."""
+
+        def scaled(rows: slice) -> Any:
+            block = values[rows][:, columns]
+            data = np.minimum(block.data / self.spreads[block.indices], np.float32(self.ceiling))
+            block.data = data * data
+            block.data = data / np.repeat(np.sqrt(block.sum(axis=1)) + 1e-12, np.diff(block.indptr))
+            return block
+
+        return stack_rows(map_on_cores(scaled, row_blocks(values.indptr), progress), progress)
 
 
 def one_count(log_values: Any) -> float:

@@ -8,6 +8,13 @@ from cytarium.errors import CytariumError, ParameterError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    from cytarium.cells import communities
+
+    # Before the commands are loaded, which would take longer than its work.
+    if arguments is None and sys.argv[1:] == [communities.COMMAND]:
+        communities.serve()
+        return 0
+
     from cytarium.cli.commands import ALL_FLAGS, app
     from cytarium.cli.terminal import say
 

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from cytarium.errors import CytariumError
 from cytarium.io.table import read_table
 from cytarium.prepare.gates import GateAxis, Polygon
 from cytarium.prepare.hierarchy import Gating
+from cytarium.programs import program
 from cytarium.report.export import PICTURES
 
 WINDOW_PATIENCE_SECONDS = 900
@@ -96,13 +96,9 @@ def check_gates(scratch: Path) -> None:
 
 def check_window(scratch: Path) -> None:
     """In a process of its own, since the engine has no Qt."""
-    if getattr(sys, "frozen", False):
-        program = [str(Path(sys.executable).with_stem("cytarium-desktop"))]
-    else:
-        program = [sys.executable, "-m", "cytarium_desktop"]
     try:
         ended = subprocess.run(
-            [*program, "--self-test"],
+            [*program("cytarium-desktop"), "--self-test"],
             env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
             capture_output=True,
             errors="replace",

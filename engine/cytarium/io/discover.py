@@ -1,7 +1,7 @@
 """Works out what the user opened: which files are data, of what kind, and which is the sheet."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +9,11 @@ from typing import Literal
 
 from cytarium.errors import CytariumError, FileError
 from cytarium.io.faults import FORMATS
-from cytarium.io.fcs_layout import first_keywords, is_fcs
-from cytarium.io.fcs_writer import ORIGIN_KEYWORD
-from cytarium.io.folder_listing import list_files
-from cytarium.io.h5ad import is_simulated_h5ad
+from cytarium.io.fcs_layout import is_fcs
+from cytarium.io.folder_listing import Listing, list_files
 from cytarium.io.input_file import InputFile
 from cytarium.io.matrix_files import ARCHIVE_SUFFIXES, H5_SUFFIXES, matrix_sample_names
+from cytarium.io.provenance import Provenance, provenance_of
 from cytarium.io.sample_names import without_extension
 from cytarium.io.sheet_finding import describing_tables, evident_sheet, folder_sheets
 from cytarium.io.table_kinds import table_kind
@@ -51,6 +50,8 @@ def discover(paths: Sequence[str | Path], kind: DataKind | None = None) -> Found
     tables = [file for file in listing.files if is_table(file.path) and file.name not in tenx]
     fcs = _fcs_files(listing.files)
     matrices = _matrices(listing.files, listing.chosen)
+    provenance = {file: provenance_of(file.path) for file in (*fcs, *matrices)}
+    fcs, matrices = (_originals(files, provenance, listing) for files in (fcs, matrices))
     if fcs and kind is None and any(file.path in listing.chosen for file in matrices):
         raise CytariumError(
             f"There are both FCS files ({fcs[0].name}) and expression data ({matrices[0].name}).",
@@ -78,9 +79,9 @@ def discover(paths: Sequence[str | Path], kind: DataKind | None = None) -> Found
         )
     side = (f for f in tables if f not in taken and f not in sheets)
     passed = [f.name for f in side if f in picked or _kind_of(f) in ("events", "cells")]
-    if passed := passed + [f.name for f in (*fcs, *matrices) if f not in taken]:
+    if passed := passed + [f.name for f in provenance if f not in taken]:
         notes.append(f"Not read as data: {listed(passed)}.")
-    simulated = any(_is_simulated(file.path) for file in files)
+    simulated = any(provenance[file].simulated for file in files if file in provenance)
     return Found(kind, files, tuple(sheet.path for sheet in sheets), simulated, tuple(notes))
 
 
@@ -132,6 +133,20 @@ def _matrices(files: Sequence[InputFile], chosen: frozenset[Path]) -> list[Input
     return [file for file in files if file.name in kept]
 
 
+def _originals(
+    files: Sequence[InputFile], provenance: Mapping[InputFile, Provenance], listing: Listing
+) -> list[InputFile]:
+    """Exports that were saved among the data would count its cells a second time."""
+    passed = {
+        file for file in files if provenance[file].exported and file.path not in listing.chosen
+    }
+    for folder in listing.folders if passed else ():
+        inside = {file for file in files if file.path.is_relative_to(folder)}
+        if all(provenance[file].exported for file in inside):
+            passed -= inside
+    return [file for file in files if file not in passed]
+
+
 def _kind_of(table: InputFile) -> str:
     try:
         return table_kind(table.path)
@@ -167,11 +182,3 @@ def _data_tables(
 
 def _header(table: InputFile) -> frozenset[str]:
     return frozenset(table_layout(table.path).header)
-
-
-def _is_simulated(path: Path) -> bool:
-    with suppress(FileError, OSError):  # reading the file reports it
-        if path.suffix.lower() == ".h5ad":
-            return is_simulated_h5ad(path)
-        return is_fcs(path) and ORIGIN_KEYWORD in first_keywords(path)
-    return False

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
@@ -69,7 +71,15 @@ class Expression:
     @cached_property
     def sample_names(self) -> tuple[str, ...]:
         """In order of first appearance."""
-        return tuple(dict.fromkeys(self.samples.tolist()))
+        return tuple(self.sample_sizes)
+
+    @cached_property
+    def sample_sizes(self) -> Mapping[str, int]:
+        sizes = Counter[str]()
+        # In pieces, since counting holds the GIL.
+        for start in range(0, len(self.samples), 50_000):
+            sizes.update(self.samples[start : start + 50_000].tolist())
+        return sizes
 
     @cached_property
     def sample_table(self) -> pd.DataFrame:

@@ -12,6 +12,9 @@ from cytarium.io.fcs_layout import HEADER_BYTES, LARGEST_HEADER_OFFSET
 ORIGIN_KEYWORD = "CYTARIUM_ORIGIN"
 """Holds "simulated" or "artificial" in files whose events were not measured."""
 
+POPULATION_KEYWORD = "CYTARIUM_POPULATION"
+"""Names the population in files of exported events."""
+
 # These describe how another file stored its values, and would misdescribe this one.
 _STORAGE = re.compile(
     r"\$(P\d+(B|E|G|N|S|DATATYPE)|(BEGIN|END)(DATA|STEXT|ANALYSIS)"

@@ -25,10 +25,11 @@ _IGNORED_PREFIXES = (".", "~$", "__MACOSX", "$RECYCLE.BIN", "System Volume Infor
 
 @dataclass(frozen=True)
 class Listing:
-    """`chosen` has the paths that the user gave one by one, which are never passed over."""
+    """Of the paths that the user gave, `chosen` has the files, which are never passed over."""
 
     files: tuple[InputFile, ...]
     chosen: frozenset[Path]
+    folders: frozenset[Path]
 
 
 def list_files(paths: Sequence[str | Path]) -> Listing:
@@ -51,7 +52,8 @@ def list_files(paths: Sequence[str | Path]) -> Listing:
             found.setdefault(path, len(path.parts) - len(base.parts))
             limits.check_limit(root, len(found), limits.FILES, "files or more")
     files = map(InputFile, _names(list(found.items())), found)
-    return Listing(tuple(files), frozenset(root for root in roots if not root.is_dir()))
+    folders = frozenset(root for root in roots if root.is_dir())
+    return Listing(tuple(files), frozenset(roots) - folders, folders)
 
 
 def _walk(root: Path) -> Iterator[Path]:

@@ -2,29 +2,65 @@
 
 import math
 import warnings
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import pandas as pd
 from scipy import sparse
 
 from cytarium.errors import FileError, ParameterError
 from cytarium.io.expression import Expression, MatrixParameters
 from cytarium.io.faults import reading
+from cytarium.io.h5_matrices import read_matrix
 from cytarium.io.matrix_values import (
     check_size,
     choose_features,
-    judge_values,
+    has_negatives,
     make_expression,
     tidy_matrix,
 )
 from cytarium.io.sample_column import as_text
+from cytarium.io.sparse_blocks import take_columns
 from cytarium.io.wording import listed
+from cytarium.progress import SILENT, Progress
 
 ORIGIN_KEY = "cytarium_origin"
 """The key of `uns` that holds "simulated" or "artificial" where the cells were not measured."""
 
+EXPORT_KEY = "cytarium_export"
+"""The key of `uns` that marks exported cells."""
+
 _AUTOMATIC = MatrixParameters()
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """What is needed of an AnnData. A matrix is in memory, or still in its file, or None."""
+
+    x: Any
+    raw: Any
+    layers: Mapping[str, Any]
+    obs: pd.DataFrame
+    var: pd.DataFrame
+    raw_var: Any
+    simulated: bool
+
+    @classmethod
+    def of_anndata(cls, adata: Any) -> Self:
+        raw, raw_var = (None, None) if adata.raw is None else (adata.raw.X, adata.raw.var)
+        simulated = ORIGIN_KEY in adata.uns
+        return cls(adata.X, raw, adata.layers, adata.obs, adata.var, raw_var, simulated)
+
+    @classmethod
+    def of_file(cls, file: Any) -> Self:
+        from anndata.io import read_elem
+
+        obs, var = read_elem(file["obs"]), read_elem(file["var"])
+        raw_var = read_elem(file["raw/var"]) if "raw/var" in file else None
+        matrices = file.get("X"), file.get("raw/X"), file.get("layers", {})
+        return cls(*matrices, obs, var, raw_var, f"uns/{ORIGIN_KEY}" in file)
 
 
 def expression_from_anndata(
@@ -32,36 +68,30 @@ def expression_from_anndata(
     parameters: MatrixParameters = _AUTOMATIC,
     sample: str = "sample 1",
     source: str | Path = "AnnData",
+    progress: Progress = SILENT,
 ) -> Expression:
     """`adata` is not changed. `sample` names the cells' sample where `obs` does not."""
     if adata.isbacked:
         adata = adata.to_memory()
-    name, values, notes = _choose_matrix(adata, parameters.layer, source)
-    var = adata.raw.var if name == "raw" else adata.var
-    types, genomes = (
-        as_text(var[key]) if key in var else None for key in ("feature_types", "genome")
-    )
-    keep, feature_notes = choose_features(types, genomes, parameters)
-    if not isinstance(keep, slice):
-        values = values[:, keep]
-    expression = make_expression(
-        source, sample, values, adata.obs_names, var.index[keep], adata.obs, parameters,
-        notes + feature_notes,
-    )  # fmt: skip
-    return replace(expression, simulated=ORIGIN_KEY in adata.uns)
+    return _expression(_Parts.of_anndata(adata), parameters, sample, source, progress)
 
 
-def read_h5ad(path: Path, sample: str, parameters: MatrixParameters) -> Expression:
+def read_h5ad(
+    path: Path, sample: str, parameters: MatrixParameters, progress: Progress = SILENT
+) -> Expression:
+    """Only the matrix in use is read, with the tables of cells and genes."""
     import anndata
     import h5py
 
-    with reading(path, "an .h5ad file"):
-        with h5py.File(path) as file:
-            file.visititems(lambda _, member: _check_declared_size(path, member))
-        # It warns of old formats and repeated names, neither of which matters here.
-        with warnings.catch_warnings(action="ignore"):
-            adata = anndata.read_h5ad(path)
-        return expression_from_anndata(adata, parameters, sample, path)
+    # anndata warns of old formats and repeated names, neither of which matters here.
+    quietly = warnings.catch_warnings(action="ignore")
+    with reading(path, "an .h5ad file"), h5py.File(path) as file:
+        file.visititems(lambda _, member: _check_declared_size(path, member))
+        with quietly:
+            # Files from before anndata 0.8 lack the mark, and need its own reader.
+            marked = file.attrs.get("encoding-type") == "anndata"
+            parts = _Parts.of_file(file) if marked else _Parts.of_anndata(anndata.read_h5ad(path))
+        return _expression(parts, parameters, sample, path, progress)
 
 
 def matrix_names(path: Path) -> list[str]:
@@ -73,11 +103,11 @@ def matrix_names(path: Path) -> list[str]:
         return [*(["X"] if "X" in file else []), *raw, *file.get("layers", ())]
 
 
-def is_simulated_h5ad(path: Path) -> bool:
+def uns_keys(path: Path) -> list[str]:
     import h5py
 
     with reading(path, "an .h5ad file"), h5py.File(path) as file:
-        return f"uns/{ORIGIN_KEY}" in file
+        return list(file.get("uns", ()))
 
 
 def _check_declared_size(path: Path, member: Any) -> None:
@@ -87,25 +117,42 @@ def _check_declared_size(path: Path, member: Any) -> None:
     check_size(path, int(max(shape, default=0)), 0, stored)
 
 
+def _expression(
+    parts: _Parts, parameters: MatrixParameters, sample: str, source: str | Path, progress: Progress
+) -> Expression:
+    name, values, notes = _choose_matrix(parts, parameters.layer, source, progress.part(0, 0.9))
+    var = parts.raw_var if name == "raw" else parts.var
+    types, genomes = (
+        as_text(var[key]) if key in var else None for key in ("feature_types", "genome")
+    )
+    keep, feature_notes = choose_features(types, genomes, parameters)
+    if not isinstance(keep, slice):
+        values = take_columns(values, keep, progress.part(0.9, 0.95))
+    expression = make_expression(
+        source, sample, values, parts.obs.index, var.index[keep], parts.obs, parameters,
+        notes + feature_notes, progress.part(0.95, 1),
+    )  # fmt: skip
+    return replace(expression, simulated=parts.simulated)
+
+
 def _choose_matrix(
-    adata: Any, chosen: str | None, source: str | Path
+    parts: _Parts, chosen: str | None, source: str | Path, progress: Progress
 ) -> tuple[str, sparse.csr_array, list[str]]:
-    matrices = {"X": adata.X, "raw": None if adata.raw is None else adata.raw.X}
-    layers = filter(None, adata.layers)  # anndata 0.13 lists X as the layer None
+    matrices = {"X": parts.x, "raw": parts.raw}
+    layers = filter(None, parts.layers)  # anndata 0.13 lists X as the layer None
     for name in sorted(layers, key=lambda name: "count" not in name.casefold()):
         if matrices.get(name) is None:
-            matrices[name] = adata.layers[name]
+            matrices[name] = parts.layers[name]
     matrices = {name: matrix for name, matrix in matrices.items() if matrix is not None}
     if not matrices:
         raise FileError(source, "It holds no matrix.", "Save it with X, .raw or a layer.")
 
     def tidy(name: str) -> sparse.csr_array:
         matrix = matrices[name]
+        if type(matrix).__module__.startswith("h5py"):
+            matrix = read_matrix(matrix, progress.part(0, 0.8))
         check_size(source, matrix.shape[0], matrix.shape[1], matrix.size)
-        if getattr(matrix, "format", "") in ("csr", "csc"):
-            # Indices out of range would crash the process in the first product.
-            type(matrix)(matrix).check_format()
-        return tidy_matrix(matrix)
+        return tidy_matrix(matrix, progress.part(0.8, 1))
 
     if chosen is not None:
         if chosen not in matrices:
@@ -115,10 +162,10 @@ def _choose_matrix(
         return chosen, tidy(chosen), []
     first, *others = matrices
     values = tidy(first)
-    if judge_values(values)[0] == "centred":
+    if others and has_negatives(values):
         # Velocity's spliced and unspliced layers each hold only a part of the counts.
         for name in (name for name in others if "spliced" not in name and name != "ambiguous"):
             uncentred = tidy(name)
-            if judge_values(uncentred)[0] != "centred":
+            if not has_negatives(uncentred):
                 return name, uncentred, [f"{first} is centred, so {name} is read in its place."]
     return first, values, [f"{first} is read; there is also {listed(others)}."] if others else []

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cytarium.arrays import Array
+from cytarium.io.h5_matrices import write_matrix
+from cytarium.progress import SILENT, Progress
 
 
 def write_h5ad(
@@ -19,24 +21,31 @@ def write_h5ad(
     layers: Mapping[str, Any] | None = None,
     coordinates: Mapping[str, Array] | None = None,
     facts: Mapping[str, Any] | None = None,
+    progress: Progress = SILENT,
 ) -> None:
-    """`values` is cells × genes; `cells` becomes `obs`, `coordinates` `obsm` and `facts` `uns`.
+    """`values` is sparse cells × genes. `cells` is `obs`, `coordinates` `obsm` and `facts` `uns`.
 
     CELLxGENE needs unique names for cells and genes, and knows no nullable column types.
     """
     import anndata
+    import h5py
 
     # HDF5 would read a slash in a column's name as a path.
     names = _unique([str(name).replace("/", "_") for name in cells.columns])
     columns = {name: _plain(column) for name, (_, column) in zip(names, cells.items(), strict=True)}
-    anndata.AnnData(
-        values.astype(np.float32, copy=False),
+    rest = anndata.AnnData(
         obs=pd.DataFrame(columns, index=_unique(cells.index)),
         var=pd.DataFrame(index=_unique(genes)),
-        layers=layers,
         obsm=coordinates,
         uns=facts,
-    ).write_h5ad(path)
+    )
+    progress(0)
+    rest.write_h5ad(path)
+    matrices = {"X": values} | {f"layers/{name}": each for name, each in (layers or {}).items()}
+    with h5py.File(path, "r+") as file:
+        for done, (name, matrix) in enumerate(matrices.items()):
+            part = progress.part(done / len(matrices), (done + 1) / len(matrices))
+            write_matrix(file, name, matrix.tocsr().astype(np.float32, copy=False), part)
 
 
 def _unique(names: Sequence[str] | Array) -> pd.Index:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from cytarium.errors import CytariumError, FileError
 from cytarium.io import tenx
@@ -18,6 +17,7 @@ from cytarium.io.h5ad import matrix_names, read_h5ad
 from cytarium.io.input_file import InputFile
 from cytarium.io.matrix_values import tidy_matrix
 from cytarium.io.sample_names import names_apart, shortened, without_extension
+from cytarium.io.sparse_blocks import stack_rows, take_columns
 from cytarium.io.table_text import is_table
 from cytarium.io.tenx_names import find_triples, genome_folders, sample_of
 from cytarium.io.wording import listed
@@ -45,18 +45,20 @@ def open_matrices(
     def read(source: _Source, part: Progress) -> Expression:
         path, sample = source.path, source.sample
         if source.members is not None:
-            return tenx.read_tenx_files(path, source.members, sample, parameters)
+            return tenx.read_tenx_files(path, source.members, sample, parameters, part)
         if source.ends_with(*H5_SUFFIXES):
-            return tenx.read_tenx_h5(path, sample, parameters)
+            return tenx.read_tenx_h5(path, sample, parameters, part)
         if source.ends_with(*ARCHIVE_SUFFIXES):
-            return tenx.read_tenx_archive(path, sample, parameters)
+            return tenx.read_tenx_archive(path, sample, parameters, part)
         if is_table(path):
             return read_expression_table(path, sample, parameters, part)
-        return read_h5ad(path, sample, parameters)
+        return read_h5ad(path, sample, parameters, part)
 
     sources = _sources(files)
     parts, failures = read_each(sources, read, parameters.skip_bad_files, progress)
-    merged = merge({sources[name].sample: part for name, part in parts.items()})
+    merged = merge(
+        {sources[name].sample: part for name, part in parts.items()}, progress.part(1, 1)
+    )
     notes = (*(failure.note for failure in failures), *merged.notes)
     return replace(merged, notes=notes, failures=failures)
 
@@ -80,7 +82,7 @@ def matrix_options(files: Sequence[InputFile]) -> dict[str, list[str]]:
     return {name: list(dict.fromkeys(values)) for name, values in options.items()}
 
 
-def merge(parts: dict[str, Expression]) -> Expression:
+def merge(parts: dict[str, Expression], progress: Progress = SILENT) -> Expression:
     """Cells in the order given, over the genes that all have: a gene not measured is not a zero."""
     if not parts:
         raise CytariumError("There is no matrix.", "Open at least one file of cells and genes.")
@@ -116,11 +118,11 @@ def merge(parts: dict[str, Expression]) -> Expression:
     blocks = [
         part.values
         if np.array_equal(part.genes, genes)
-        else part.values[:, pd.Index(part.genes).get_indexer(genes)]
+        else take_columns(part.values, pd.Index(part.genes).get_indexer(genes), progress)
         for part in parts.values()
     ]
     return Expression(
-        tidy_matrix(sparse.vstack(blocks, format="csr")),
+        tidy_matrix(stack_rows(blocks, progress), progress),
         np.concatenate([part.cells for part in parts.values()]),
         genes,
         np.concatenate(samples),

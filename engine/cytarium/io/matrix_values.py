@@ -14,7 +14,10 @@ from cytarium.io import limits
 from cytarium.io.channels import unique_names
 from cytarium.io.expression import Expression, MatrixParameters, ValueKind
 from cytarium.io.sample_column import as_text, sample_per_row
+from cytarium.io.sparse_blocks import row_blocks, stack_rows
 from cytarium.io.wording import counted, listed
+from cytarium.parallel import map_on_cores
+from cytarium.progress import SILENT, Progress
 
 GENES = "Gene Expression"
 
@@ -33,22 +36,37 @@ def check_size(path: str | Path, cells: int, genes: int, stored: int) -> None:
     limits.check_limit(path, stored, limits.VALUES, "values")
 
 
-def tidy_matrix(matrix: Any) -> sparse.csr_array:
+def tidy_matrix(matrix: Any, progress: Progress = SILENT) -> sparse.csr_array:
     """Canonical CSR in float32. The input is not changed, and is shared where it is so already."""
+    if getattr(matrix, "format", "") in ("csr", "csc"):
+        # Indices out of range would crash the process in the first product.
+        type(matrix)(matrix).check_format()
+    progress(0.2)
     values = sparse.csr_array(
         matrix.tocsr() if sparse.issparse(matrix) else np.asarray(matrix, np.float32)
     )
-    if values.dtype != np.float32 or not values.has_canonical_format or not values.data.all():
-        values = values.astype(np.float32)
-        values.sum_duplicates()
-        values.eliminate_zeros()
-    return values
+    progress(0.4)
+    if values.dtype == np.float32 and values.has_canonical_format and values.data.all():
+        return values
+
+    def tidied(rows: slice) -> sparse.csr_array:
+        block = values[rows].astype(np.float32)
+        block.sum_duplicates()
+        block.eliminate_zeros()
+        return block
+
+    parts = row_blocks(values.indptr)
+    return stack_rows(map_on_cores(tidied, parts, progress.part(0.4, 0.8)), progress.part(0.8, 1))
+
+
+def has_negatives(values: sparse.csr_array) -> bool:
+    return bool(values.data.min(initial=0) < 0)
 
 
 def judge_values(values: sparse.csr_array) -> tuple[ValueKind, str]:
     """The kind of the values, and the evidence for it."""
     data = values.data
-    if data.min(initial=0) < 0:
+    if has_negatives(values):
         return "centred", "some are negative"
     spread = data[:: max(len(data) // 1_000_000, 1)]
     if np.array_equal(spread, np.rint(spread)):
@@ -116,6 +134,7 @@ def make_expression(
     annotations: pd.DataFrame,
     parameters: MatrixParameters,
     notes: Sequence[str] = (),
+    progress: Progress = SILENT,
 ) -> Expression:
     """`values` come from `tidy_matrix`. Cells belong to `sample` unless a column says otherwise."""
     cells, genes = as_text(pd.Series(cells)), as_text(pd.Series(genes))
@@ -128,8 +147,11 @@ def make_expression(
         )
     if not values.nnz:
         raise FileError(source, "It holds no values but zeros.", "Check the export that made it.")
+    progress(0.3)
     _check_finite(source, values, cells, genes)
+    progress(0.5)
     kind, remark = _decide_kind(values, parameters.value_kind)
+    progress(0.8)
     names = unique_names((g or f"unnamed {n}" for n, g in enumerate(genes.tolist(), 1)), "{}-{}")
     annotations = annotations.reset_index(drop=True).rename(columns=str)
     samples = sample_per_row(annotations, parameters.sample_column, sample)
@@ -137,8 +159,8 @@ def make_expression(
 
 
 def _check_finite(source: str | Path, values: sparse.csr_array, cells: Array, genes: Array) -> None:
-    finite = np.isfinite(values.data)
-    if not finite.all():
+    if not np.isfinite([values.data.min(), values.data.max()]).all():
+        finite = np.isfinite(values.data)
         first = int(finite.argmin())
         cell = cells[np.searchsorted(values.indptr, first, "right") - 1]
         raise FileError(

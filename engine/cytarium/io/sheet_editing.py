@@ -1,7 +1,6 @@
 """The sample sheet as the user edits it: a row per sample, then the rows that match none."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -199,7 +198,7 @@ def sample_sizes(data: Cohort | Expression) -> tuple[str, list[int]]:
     """What is counted, and how many each sample has."""
     if isinstance(data, Cohort):
         return "events", [sample.event_count for sample in data.samples]
-    return "cells", list(Counter(data.samples.tolist()).values())
+    return "cells", list(data.sample_sizes.values())
 
 
 def keyword_columns(samples: Sequence[Sample]) -> Columns:

@@ -16,6 +16,8 @@ import charset_normalizer
 from cytarium.errors import FileError
 from cytarium.io import limits
 from cytarium.io.faults import reading
+from cytarium.io.reporting_file import ReportingFile
+from cytarium.progress import SILENT, Progress
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -34,11 +36,12 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in WORKBOOK_SUFFIXES
 
 
-def open_bytes(path: Path) -> IO[bytes]:
+@contextmanager
+def open_bytes(path: Path, progress: Progress = SILENT) -> Iterator[IO[bytes]]:
     """Browsers unpack downloads and keep the name, so gzip is told by content."""
-    with path.open("rb") as file:
-        zipped = file.read(2) == b"\x1f\x8b"
-    return cast("IO[bytes]", gzip.open(path)) if zipped else path.open("rb")
+    with ReportingFile(path, progress) as file:
+        zipped = file.peek(2).startswith(b"\x1f\x8b")
+        yield cast("IO[bytes]", gzip.GzipFile(fileobj=file)) if zipped else file
 
 
 @contextmanager

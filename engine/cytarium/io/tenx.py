@@ -6,7 +6,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
@@ -19,6 +19,7 @@ from cytarium.arrays import Array
 from cytarium.errors import FileError
 from cytarium.io.expression import Expression, MatrixParameters
 from cytarium.io.faults import COPY_AGAIN, reading
+from cytarium.io.h5_matrices import read_compressed
 from cytarium.io.matrix_values import (
     GENES,
     check_size,
@@ -27,29 +28,44 @@ from cytarium.io.matrix_values import (
     make_expression,
     tidy_matrix,
 )
+from cytarium.io.reporting_file import ReportingFile
+from cytarium.io.sparse_blocks import take_columns
 from cytarium.io.table_text import open_bytes
 from cytarium.io.tenx_names import Triple, find_triples, genome_folders, prefer_filtered
+from cytarium.progress import SILENT, Progress
 
-Opener = Callable[[], IO[bytes]]
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 _GENOME_PREFIX = re.compile(r"^([A-Za-z][A-Za-z0-9.-]*)_+(?=ENS|FBgn|WBGene)")
 
 
 def read_tenx_files(
-    source: Path, files: Mapping[str, Path], sample: str, parameters: MatrixParameters
+    source: Path,
+    files: Mapping[str, Path],
+    sample: str,
+    parameters: MatrixParameters,
+    progress: Progress,
 ) -> Expression:
     """`files` has, by name, the matrix, barcodes and features of one sample, for each genome."""
     with reading(source, "10x output"):
-        openers = {name: partial(open_bytes, path) for name, path in files.items()}
-        return _read_members(source, openers, sample, parameters)
+        # Only a matrix takes long, and the bar does not go back.
+        openers = {
+            name: partial(open_bytes, path, progress.part(0, 0.8 * (".mtx" in name.lower())))
+            for name, path in files.items()
+        }
+        return _read_members(source, openers, sample, parameters, progress.part(0.8, 1))
 
 
-def read_tenx_archive(path: Path, sample: str, parameters: MatrixParameters) -> Expression:
-    with reading(path, "an archive of 10x output"), _archive(path) as openers:
-        return _read_members(path, openers, sample, parameters)
+def read_tenx_archive(
+    path: Path, sample: str, parameters: MatrixParameters, progress: Progress
+) -> Expression:
+    with reading(path, "an archive of 10x output"), _archive(path, progress.part(0, 0)) as openers:
+        return _read_members(path, openers, sample, parameters, progress)
 
 
-def read_tenx_h5(path: Path, sample: str, parameters: MatrixParameters) -> Expression:
+def read_tenx_h5(
+    path: Path, sample: str, parameters: MatrixParameters, progress: Progress
+) -> Expression:
     import h5py
 
     with reading(path, "a 10x HDF5 file"), h5py.File(path) as file:
@@ -62,11 +78,10 @@ def read_tenx_h5(path: Path, sample: str, parameters: MatrixParameters) -> Expre
         longest = max(group[name].size for name in ("data", "indices", "indptr"))
         check_size(path, max(cells, group["barcodes"].size), genes, longest)
         # Stored as columns of genes × cells, which are the rows of cells × genes.
-        parts = (group["data"][:].astype(np.float32), group["indices"][:], group["indptr"][:])
-        values = sparse.csr_array(parts, shape=(cells, genes))
-        values.check_format()
+        values = read_compressed(group, sparse.csr_array, (cells, genes), progress.part(0, 0.8))
+        barcodes, features = _strings(group["barcodes"]), _h5_features(group)
         return _expression(
-            path, sample, values, _strings(group["barcodes"]), _h5_features(group), parameters
+            path, sample, values, barcodes, features, parameters, progress.part(0.8, 1)
         )
 
 
@@ -136,19 +151,20 @@ def _h5_features(group: Any) -> pd.DataFrame:
 
 
 @contextmanager
-def _archive(path: Path) -> Iterator[dict[str, Opener]]:
+def _archive(path: Path, progress: Progress = SILENT) -> Iterator[dict[str, Opener]]:
     """Members are read where they are. Nothing is unpacked onto the disk."""
 
     def member(open_packed: Callable[[str], Any], name: str) -> IO[bytes]:
         packed = open_packed(name)
         return cast("IO[bytes]", gzip.open(packed) if name.endswith(".gz") else packed)
 
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as zipped:
-            yield {name: partial(member, zipped.open, name) for name in zipped.namelist()}
-    else:
-        with tarfile.open(path) as tar:
-            yield {m.name: partial(member, tar.extractfile, m.name) for m in tar if m.isfile()}
+    with ReportingFile(path, progress) as file:
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(file) as zipped:
+                yield {name: partial(member, zipped.open, name) for name in zipped.namelist()}
+        else:
+            with tarfile.open(fileobj=file) as tar:
+                yield {m.name: partial(member, tar.extractfile, m.name) for m in tar if m.isfile()}
 
 
 def _triples(source: Path, openers: Mapping[str, Opener]) -> list[Triple]:
@@ -170,7 +186,11 @@ def _triples(source: Path, openers: Mapping[str, Opener]) -> list[Triple]:
 
 
 def _read_members(
-    source: Path, openers: Mapping[str, Opener], sample: str, parameters: MatrixParameters
+    source: Path,
+    openers: Mapping[str, Opener],
+    sample: str,
+    parameters: MatrixParameters,
+    progress: Progress,
 ) -> Expression:
     from scipy.io import mminfo, mmread
 
@@ -189,7 +209,7 @@ def _read_members(
     # Cell Ranger writes genes × cells. Other programs borrow its file names for cells × genes.
     turned = (rows, columns) == (len(barcodes), len(features)) and rows != columns
     return _expression(
-        source, sample, matrix if turned else matrix.T, barcodes, features, parameters
+        source, sample, matrix if turned else matrix.T, barcodes, features, parameters, progress
     )
 
 
@@ -213,13 +233,24 @@ def _expression(
     barcodes: Any,
     features: pd.DataFrame,
     parameters: MatrixParameters,
+    progress: Progress,
 ) -> Expression:
-    values, notes = tidy_matrix(matrix), list[str]()
+    values, notes = tidy_matrix(matrix, progress.part(0, 0.6)), list[str]()
     genes = features.name.to_numpy()
     if values.shape[1] == len(genes):  # make_expression explains a mismatch
         types, genomes = features.type.to_numpy(), features.genome.to_numpy()
         keep, notes = choose_features(types, genomes, parameters)
         if not isinstance(keep, slice):
-            values, genes = values[:, keep], genes[keep]
+            values, genes = take_columns(values, keep, progress.part(0.6, 0.9)), genes[keep]
     annotations = pd.DataFrame(index=range(len(barcodes)))
-    return make_expression(source, sample, values, barcodes, genes, annotations, parameters, notes)
+    return make_expression(
+        source,
+        sample,
+        values,
+        barcodes,
+        genes,
+        annotations,
+        parameters,
+        notes,
+        progress.part(0.9, 1),
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from cytarium.arrays import Array
 from cytarium.io.channels import unique_names
-from cytarium.io.fcs_writer import write_fcs
+from cytarium.io.fcs_writer import POPULATION_KEYWORD, write_fcs
 from cytarium.prepare.populations import Populations
 from cytarium.prepare.spillover_keywords import (
     COMPENSATED_KEYWORD,
@@ -17,7 +17,7 @@ from cytarium.prepare.spillover_keywords import (
 )
 from cytarium.progress import SILENT, Progress
 
-ExtraChannels = Callable[[int], Mapping[str, Array]]
+ExtraChannels = Callable[[int, Progress], Mapping[str, Array]]
 """For a sample, further channels by name, each with a value for every row of its file."""
 
 
@@ -33,15 +33,16 @@ def write_population(
     gate = hierarchy.find(population)
     for index, stem in enumerate(_stems(cohort.names)):
         sample = cohort.samples[index]
-        progress(index / len(cohort.samples), f"Writing {sample.name}")
+        part = progress.part(index / len(cohort.samples), (index + 1) / len(cohort.samples))
+        part(0, f"Writing {sample.name}")
         rows = np.flatnonzero(populations.sample(index).mask(gate))
-        extras = extra_channels(index)
+        extras = extra_channels(index, part)
         own = cohort.read(sample, sample.matched)[rows]
         events = np.column_stack([own, *(v[rows].astype(np.float32) for v in extras.values())])
         names = unique_names([*(channel.name for channel in sample.channels), *extras])
         labels = [channel.label for channel in sample.channels] + [""] * len(extras)
 
-        keywords = {**sample.keywords, "CYTARIUM_POPULATION": hierarchy.path(gate)}
+        keywords = {**sample.keywords, POPULATION_KEYWORD: hierarchy.path(gate)}
         keywords["$ORIGINALITY"] = "DataModified"
         for number, channel in enumerate(sample.channels, 1):
             keywords[f"$P{number}R"] = str(int(np.ceil(channel.range)))

@@ -1,7 +1,6 @@
 """From an expression matrix to log-normalised values of informative genes, sparse throughout."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import sparse
 from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.errors import CytariumError
 from cytarium.io.expression import Expression
+from cytarium.io.sparse_blocks import entries_of, row_blocks, take_columns, take_rows
 from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
 
@@ -20,7 +20,6 @@ CEILING = 10  # standard deviations
 LARGEST_LOG = 40  # above any real value, and safe to exponentiate and square
 
 _ENOUGH_CELLS = 15_000
-_BLOCK_ENTRIES = 2_000_000
 _MEAN_BINS = 20
 
 
@@ -41,7 +40,7 @@ def log_normalised(
 ) -> Any:
     """log(1 + counts per 10,000) as CSR, of everything or of the sorted `genes` and `cells`.
 
-    Values that are logarithms already are returned as they are, and must not be changed.
+    The result may share its arrays with the expression, and must not be changed.
     """
     if expression.kind == "centred":
         raise CytariumError(
@@ -50,21 +49,23 @@ def log_normalised(
         )
     values = expression.values
     if cells is not None and len(cells) < values.shape[0]:
-        values = values[cells]
-    if expression.kind == "log" and genes is None:
-        return values
-
-    def of_block(rows: slice) -> Any:
-        block = values[rows]
-        kept = block if genes is None else block[:, genes]
-        if expression.kind == "counts":
-            totals = block.sum(axis=1)
-            scales = TOTAL / np.where(totals > 0, totals, 1)
-            kept.data = np.log1p(kept.data * np.repeat(scales, np.diff(kept.indptr)))
+        values = take_rows(values, cells, progress.part(0, 0.3))
+    kept = values if genes is None else take_columns(values, genes, progress.part(0.3, 0.6))
+    if expression.kind == "log":
         return kept
+    logs = np.empty_like(kept.data)
 
-    blocks = map_on_cores(of_block, _row_blocks(values), progress, "Normalising")
-    return blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+    def fill(rows: slice) -> None:
+        totals = _row_totals(values, rows)
+        scales = TOTAL / np.where(totals > 0, totals, 1)
+        lengths, entries = (
+            np.diff(kept.indptr[rows.start : rows.stop + 1]),
+            entries_of(kept.indptr, rows),
+        )
+        np.log1p(kept.data[entries] * np.repeat(scales, lengths), out=logs[entries])
+
+    map_on_cores(fill, row_blocks(values.indptr), progress.part(0.6, 1), "Normalising")
+    return sparse.csr_array((logs, kept.indices, kept.indptr), shape=kept.shape)
 
 
 def sample_of_cells(count: int, seed: int) -> Integers:
@@ -73,9 +74,11 @@ def sample_of_cells(count: int, seed: int) -> Integers:
     return np.sort(np.random.default_rng(seed).choice(count, enough, replace=False))
 
 
-def gene_moments(log_values: Any, *, undo_log: bool = False) -> GeneMoments:
+def gene_moments(
+    log_values: Any, progress: Progress = SILENT, *, undo_log: bool = False
+) -> GeneMoments:
     def of_block(rows: slice) -> Float64:
-        entries = slice(log_values.indptr[rows.start], log_values.indptr[rows.stop])
+        entries = entries_of(log_values.indptr, rows)
         data = log_values.data[entries]
         genes = log_values.indices[entries].astype(np.int32, copy=False)
         sums = np.zeros((log_values.shape[1], 3))
@@ -83,7 +86,8 @@ def gene_moments(log_values: Any, *, undo_log: bool = False) -> GeneMoments:
         return sums
 
     count = log_values.shape[0]
-    cells, total, squares = np.sum(map_on_cores(of_block, _row_blocks(log_values)), axis=0).T
+    sums = map_on_cores(of_block, row_blocks(log_values.indptr), progress)
+    cells, total, squares = np.sum(sums, axis=0).T
     mean = total / count
     variance = np.maximum(squares - total * mean, 0) / max(count - 1, 1)
     return GeneMoments(cells.astype(np.int64), mean, variance)
@@ -101,12 +105,12 @@ def usable_genes(moments: GeneMoments) -> Integers:
     return genes
 
 
-def variable_genes(log_values: Any, count: int) -> Integers:
+def variable_genes(log_values: Any, count: int, progress: Progress = SILENT) -> Integers:
     """Sorted indices of the `count` genes that are most dispersed for their mean.
 
     As scanpy's `filter_genes(min_cells=3)` and then `highly_variable_genes(flavor="seurat")`.
     """
-    moments = gene_moments(log_values, undo_log=True)
+    moments = gene_moments(log_values, progress, undo_log=True)
     genes = usable_genes(moments)
     if len(genes) <= count:
         return genes
@@ -136,10 +140,12 @@ def unit_variance(log_values: Any) -> Any:
     return sparse.csr_array((data, genes, log_values.indptr), log_values.shape)
 
 
-def _row_blocks(values: Any) -> list[slice]:
-    cuts = np.searchsorted(values.indptr, np.arange(_BLOCK_ENTRIES, values.nnz, _BLOCK_ENTRIES))
-    edges = np.unique([0, *cuts, values.shape[0]])
-    return [slice(int(first), int(last)) for first, last in pairwise(edges)]
+def _row_totals(values: Any, rows: slice) -> Float32:
+    """`values[rows].sum(axis=1)`, without the copy."""
+    starts = values.indptr[rows.start : rows.stop + 1]
+    totals, filled = np.zeros(len(starts) - 1, values.dtype), np.diff(starts) > 0
+    totals[filled] = np.add.reduceat(values.data[: starts[-1]], starts[:-1][filled])
+    return totals
 
 
 @njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]

@@ -1,16 +1,18 @@
 """Quality control of cells. None is dropped unless it is empty or the user sets a limit."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from pydantic import Field
 
-from cytarium.arrays import Array, Mask
+from cytarium.arrays import Array, Float32, Mask
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.expression import Expression
+from cytarium.io.sparse_blocks import row_blocks, take_rows
+from cytarium.parallel import map_on_cores
 from cytarium.parameters import Parameters
 from cytarium.prepare.genes import log_normalised
+from cytarium.progress import SILENT, Progress
 
 MITOCHONDRIAL_PREFIXES = ("mt-", "mt:")
 
@@ -70,44 +72,49 @@ class Quality:
     limits: QualityLimits
     kept: Mask
     notes: tuple[str, ...]
+    _copy: list[Expression] = field(default_factory=list, init=False, repr=False)
 
-    @cached_property
-    def expression(self) -> Expression:
-        """The kept cells. They are copied only when asked for, so that limits drag freely."""
+    def kept_cells(self, progress: Progress = SILENT) -> Expression:
+        """They are copied only when first asked for, so that limits drag freely."""
         if not self.kept.any():
             raise CytariumError(
                 f"None of the {len(self.kept):,} cells is within the quality limits.",
                 "Widen or clear the limits.",
             )
-        return chosen_cells(self.measured.expression, self.kept)
+        if not self._copy:
+            self._copy[:] = [chosen_cells(self.measured.expression, self.kept, progress.part(0, 0))]
+        return self._copy[0]
 
 
-def chosen_cells(expression: Expression, chosen: Mask) -> Expression:
+def chosen_cells(expression: Expression, chosen: Mask, progress: Progress = SILENT) -> Expression:
     if chosen.all():
         return expression
     return replace(
         expression,
-        values=expression.values[np.flatnonzero(chosen)],
+        values=take_rows(expression.values, np.flatnonzero(chosen), progress),
         cells=expression.cells[chosen],
         samples=expression.samples[chosen],
         annotations=expression.annotations[chosen].reset_index(drop=True),
     )
 
 
-def measure_cells(expression: Expression) -> CellMetrics:
+def measure_cells(expression: Expression, progress: Progress = SILENT) -> CellMetrics:
     is_counts = expression.kind == "counts"
-    amounts = expression.values if is_counts else log_normalised(expression).expm1()
-    totals = amounts @ np.ones(amounts.shape[1], np.float32)
+    values = expression.values if is_counts else log_normalised(expression)
+    names = expression.genes.tolist()
+    mitochondrial = np.array([name.lower().startswith(MITOCHONDRIAL_PREFIXES) for name in names])
+    summed = np.column_stack([np.ones(len(names)), mitochondrial]).astype(np.float32)
+
+    def sums(rows: slice) -> Float32:
+        return np.asarray((values[rows] if is_counts else values[rows].expm1()) @ summed)
+
+    totals, in_mitochondria = np.vstack(map_on_cores(sums, row_blocks(values.indptr), progress)).T
     if not totals.any():
         raise CytariumError(
             "Every cell is empty: the matrix holds only zeros.",
             "Check that the file or layer holds the counts.",
         )
-    names = expression.genes.tolist()
-    mitochondrial = np.array([name.lower().startswith(MITOCHONDRIAL_PREFIXES) for name in names])
-    share = None
-    if mitochondrial.any():
-        share = 100 * (amounts @ mitochondrial.astype(np.float32)) / np.where(totals, totals, 1)
+    share = 100 * in_mitochondria / np.where(totals, totals, 1) if mitochondrial.any() else None
     metrics = (
         Metric(
             "Counts per cell",
@@ -116,7 +123,7 @@ def measure_cells(expression: Expression) -> CellMetrics:
             "max_counts",
             "The values are log-normalised, so the counts per cell are not known.",
         ),
-        Metric("Genes per cell", np.diff(amounts.indptr), "min_genes", "max_genes"),
+        Metric("Genes per cell", np.diff(values.indptr), "min_genes", "max_genes"),
         Metric(
             "Mitochondrial counts (%)",
             share,
@@ -131,11 +138,11 @@ def measure_cells(expression: Expression) -> CellMetrics:
 def apply_limits(measured: CellMetrics, limits: QualityLimits) -> Quality:
     kept = ~measured.empty
     for metric in measured.metrics:
-        for field, within in ((metric.lower, np.greater_equal), (metric.upper, np.less_equal)):
-            if field is None or (limit := getattr(limits, field)) is None:
+        for name, within in ((metric.lower, np.greater_equal), (metric.upper, np.less_equal)):
+            if name is None or (limit := getattr(limits, name)) is None:
                 continue
             if metric.values is None:
-                raise ParameterError(field, metric.missing, "Clear this limit.")
+                raise ParameterError(name, metric.missing, "Clear this limit.")
             kept &= within(metric.values, limit)
     empty = int(measured.empty.sum())
     left_out = {"they are empty": empty, "of the quality limits": int((~kept).sum()) - empty}

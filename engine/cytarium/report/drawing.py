@@ -17,12 +17,15 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
+from cytarium.arrays import Mask
 from cytarium.report.figure import Bars, Figure, Gradient, Handle, Image, Labels, Line, Plot, Points
 from cytarium.report.legend import Entry, colour_bar_of, legend_of
 from cytarium.report.palette import SYMBOLS, coded, colour_of, diameter_of, limits_of, ramp
 
 POINTS_PER_PIXEL = 0.65
 MOST_VECTOR_POINTS = 5_000
+MOST_POINTS_ALL_DRAWN = 100_000
+SPOTS_ACROSS = 800  # of a plot; the smallest dot is over two spots wide
 
 # DejaVu has no Chinese, Japanese or Korean. These come with Windows, macOS or Linux.
 _EAST_ASIAN = {"Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Arial Unicode MS"}
@@ -123,8 +126,9 @@ def _draw_points(points: Points, axes: Axes, order: int) -> None:
         return
     codes, table = coded(points.colour, count)
     shapes = np.zeros(count, int) if points.shape is None else points.shape.codes.clip(0)
+    seen = _uppermost(points) if count > MOST_POINTS_ALL_DRAWN else True
     for shape in np.unique(shapes):
-        chosen = shapes == shape
+        chosen = (shapes == shape) & seen
         axes.scatter(
             points.x[chosen],
             points.y[chosen],
@@ -135,6 +139,15 @@ def _draw_points(points: Points, axes: Axes, order: int) -> None:
             rasterized=count > MOST_VECTOR_POINTS,
             zorder=order,
         )
+
+
+def _uppermost(points: Points) -> Mask:
+    """Of the points that fall on one spot, the last, which would cover the others."""
+    x, y = (np.nan_to_num(values - np.nanmin(values), posinf=0) for values in (points.x, points.y))
+    column, row = ((each * (SPOTS_ACROSS / (each.max() or 1))).astype(np.intp) for each in (x, y))
+    last = np.full((SPOTS_ACROSS + 1, SPOTS_ACROSS + 1), -1)
+    last[row, column] = np.arange(len(x))
+    return np.asarray(last[row, column] == np.arange(len(x)))
 
 
 def _draw_handle(handle: Handle, axes: Axes, order: int) -> None:

@@ -38,7 +38,7 @@ def export(output: Output, value: Any, path: Path, progress: Progress = SILENT) 
             scratch.write_bytes(picture(output, value, suffix[1:]))
         else:
             table = numbers_of(value) if isinstance(value, Figure) else value
-            (write_csv if suffix == ".csv" else write_excel)(table, scratch)
+            (write_csv if suffix == ".csv" else write_excel)(table, scratch, progress)
 
 
 def picture(output: Output, figure: Figure, format: str, dpi: int = 200) -> bytes:

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from cytarium.arrays import Array, Float32, Integers
+from cytarium.io.sparse_blocks import row_blocks
+from cytarium.parallel import map_on_cores
 from cytarium.prepare.genes import gene_moments
 from cytarium.progress import SILENT, Progress
 from cytarium.samples.sample_map import GeneEffects, SampleMap
 
 COORDINATES = 5
-BLOCK_CELLS = 20_000
 
 
 def gene_effects(
@@ -23,16 +24,14 @@ def gene_effects(
 ) -> GeneEffects:
     """`points` (cells × markers) and `log_values` (sparse, cells × genes) are of these `rows`."""
     count = min(COORDINATES, int(np.sum(result.eigenvalues > 0)))
-    functions = result.decomposition.f_of(np.arange(count)).T
-    cell_f = np.empty((len(points), count), np.float32)
-    for start in range(0, len(points), BLOCK_CELLS):
-        progress(start / len(points), "Ranking the genes")
-        block = slice(start, start + BLOCK_CELLS)
-        cell_f[block] = result.support.at(functions, points[block])
+    progress(0, "Ranking the genes")
+    cell_f = result.f_at(np.arange(count), points, progress).astype(np.float32)
     # F is known up to a constant, which normalising takes away.
     cell_f -= cell_f.mean(axis=0, dtype=np.float64)
-    covariances = (log_values.T @ cell_f).T / (len(points) - 1)
-    scales = np.outer(cell_f.std(axis=0, ddof=1), np.sqrt(gene_moments(log_values).variance))
+    alive, blocks = progress.part(1, 1), row_blocks(log_values.indptr)
+    products = map_on_cores(lambda rows: log_values[rows].T @ cell_f[rows], blocks, alive)
+    covariances = np.sum(products, axis=0, dtype=np.float64).T / (len(points) - 1)
+    scales = np.outer(cell_f.std(axis=0, ddof=1), np.sqrt(gene_moments(log_values, alive).variance))
     correlations = np.divide(covariances, scales, out=np.zeros_like(scales), where=scales > 0)
     return GeneEffects(
         tuple(genes.tolist()), rows, points, cell_f.T.copy(), correlations.astype(np.float32)

@@ -1,20 +1,23 @@
 """The result of DEEF: one point per sample, and the functions that say what the points mean."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.io.wording import listed
+from cytarium.parallel import map_on_cores, single_threaded_blas
 from cytarium.prepare.scales import Scale
+from cytarium.progress import SILENT, Progress
 from cytarium.samples.decomposition import Decomposition, normalised_exp
 from cytarium.samples.grid import Grid
 from cytarium.samples.landmarks import Landmarks
 
 Support = Grid | Landmarks
 
+POINTS_AT_ONCE = 20_000
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -130,9 +133,14 @@ class SampleMap:
         """The distribution at any point of θ space, or at each row of them."""
         return self.decomposition.distribution(np.asarray(theta), k, self.power)
 
-    def f_at(self, coordinate: int, points: Array) -> Float64:
-        """F at any points (points × markers, on the map's scales)."""
-        return self.support.at(self.decomposition.f_of(coordinate), np.asarray(points))
+    def f_at(
+        self, coordinate: int | Integers, points: Array, progress: Progress = SILENT
+    ) -> Float64:
+        """F at any points (points × markers, on the map's scales). Several come as columns."""
+        at = partial(self.support.at, self.decomposition.f_of(coordinate).T)
+        blocks = np.array_split(np.asarray(points), len(points) // POINTS_AT_ONCE + 1)
+        with single_threaded_blas:
+            return np.concatenate(map_on_cores(at, blocks, progress))
 
     def draw(self, theta: Array, events: int, k: int | None = None, seed: int = 0) -> Float32:
         """Artificial events × markers from a point of θ space, in instrument units."""

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, create_model
 from scipy import sparse
 
 from cytarium.arrays import Array
+from cytarium.progress import SILENT, Progress
 from cytarium.workflow.step import Step
 
 Blob = bytes | Array
@@ -28,11 +29,22 @@ def encode_result(result: Any) -> tuple[str, dict[str, Blob]]:
     return name, blobs | {name: text}
 
 
-def write_blob(blob: Blob, file: BinaryIO) -> None:
+def write_blob(blob: Blob, file: BinaryIO, progress: Progress = SILENT) -> None:
     if isinstance(blob, bytes):
         file.write(blob)
     else:
-        np.save(file, blob, allow_pickle=False)
+        # To anything but a real file, numpy writes 16 MB at a time.
+        np.save(_ReportingWriter(file, progress), blob, allow_pickle=False)
+
+
+@dataclasses.dataclass
+class _ReportingWriter:
+    file: BinaryIO
+    progress: Progress
+
+    def write(self, block: bytes) -> int:
+        self.progress(0)
+        return self.file.write(block)
 
 
 def decode_result(step: Step, name: str, read: Callable[[str], bytes]) -> Any:

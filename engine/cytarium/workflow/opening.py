@@ -100,7 +100,7 @@ def imported(
     if is_project_file(path):
         return _with_step_of(project, step, path, progress)
     inputs = runner.inputs(project, step, progress)
-    parameters = source.read(path, project.settings[step.name], *inputs)
+    parameters = source.read(path, project.settings[step.name], *inputs, progress)
     return project.with_settings({step.name: parameters})
 
 

@@ -1,11 +1,13 @@
 """A project and its data in one ZIP archive, to hand to a class or a colleague."""
 
+import shutil
 import zipfile
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
 from cytarium.errors import FileError
+from cytarium.io.reporting_file import ReportingFile
 from cytarium.progress import SILENT, Progress
 from cytarium.workflow.data_files import DataFile, refreshed
 from cytarium.workflow.project import Project
@@ -34,13 +36,16 @@ def pack(project: Project, path: Path, progress: Progress = SILENT) -> None:
     packed = replace(project, files=tuple(map(inside, files)), runs=runs)
     with (
         replacing(path) as scratch,
-        zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive,
+        zipfile.ZipFile(scratch, "w") as archive,
     ):
         with archive.open(PROJECT, "w", force_zip64=True) as member:
             write_archive(packed, folder, cast(BinaryIO, member), progress.part(0.2, 0.3))
         for index, file in enumerate(files):
-            progress(0.3 + 0.7 * index / len(files), f"Packing {file.name}")
-            archive.write(file.path, _member(file))
+            part = progress.part(0.3, 1).part(index / len(files), (index + 1) / len(files))
+            part(0, f"Packing {file.name}")
+            entry = zipfile.ZipInfo.from_file(file.path, _member(file), strict_timestamps=False)
+            with ReportingFile(file.path, part) as source, archive.open(entry, "w") as member:
+                shutil.copyfileobj(source, member, 2**20)
 
 
 def is_pack(path: Path) -> bool:
@@ -54,7 +59,12 @@ def unpack(path: Path, folder: Path, progress: Progress = SILENT) -> Path:
     """Unpack into a folder that does not exist yet, and return the project's path."""
     if folder.exists():
         raise FileError(folder, "It exists already.", "Choose another folder to unpack into.")
-    with reading(path, "pack"), zipfile.ZipFile(path) as archive, replacing(folder) as scratch:
+    with (
+        reading(path, "pack"),
+        ReportingFile(path, progress.part(0, 0)) as file,
+        zipfile.ZipFile(file) as archive,
+        replacing(folder) as scratch,
+    ):
         members = archive.infolist()
         if sum(member.file_size for member in members) > 100 * path.stat().st_size:
             raise ValueError("it claims over 100 times its size")

@@ -69,12 +69,13 @@ def write_archive(project: Project, folder: Path, file: BinaryIO, progress: Prog
     with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
         archive.writestr(STATE, dump_state(state | {"revision": revision}), zipfile.ZIP_DEFLATED)
         for index, (name, blob) in enumerate(blobs.items()):
-            progress(index / len(blobs), "Saving")
+            part = progress.part(index / len(blobs), (index + 1) / len(blobs))
+            part(0, "Saving")
             # Floats barely shrink, and deflating them would take most of the time.
             floats = not isinstance(blob, bytes) and blob.dtype.kind == "f"
             archive.compression = zipfile.ZIP_STORED if floats else zipfile.ZIP_DEFLATED
             with archive.open(f"blobs/{name}", "w", force_zip64=True) as member:
-                write_blob(blob, cast(BinaryIO, member))
+                write_blob(blob, cast(BinaryIO, member), part)
     return revision
 
 

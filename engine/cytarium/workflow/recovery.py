@@ -58,7 +58,7 @@ class Recovery:
                 progress(0)
                 if not (self.folder / name).exists():
                     with replacing(self.folder / name) as part, part.open("wb") as file:
-                        write_blob(blob, file)
+                        write_blob(blob, file, progress)
             write_text(scratch, dump_state(state))
         for path in self.folder.iterdir():
             if path.name != STATE and path.name not in blobs:

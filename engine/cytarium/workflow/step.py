@@ -30,7 +30,7 @@ class Mode(Enum):
 class Import:
     """Fills a step's parameters from a file: a button, a flag `--name` and a keyword `name=`.
 
-    `read(path, parameters, *inputs)` returns the step's new parameters, which hold the content.
+    `read(path, parameters, *inputs, progress)` returns new parameters, which hold the content.
     """
 
     name: str

@@ -50,11 +50,15 @@ def to_state(project: Project, folder: Path) -> tuple[dict[str, Any], dict[str, 
                 "versions": dict(run.versions),
             }
         )
+    places = {parent: _relative(parent, folder) for parent in {f.path.parent for f in listed}}
     state = header("project") | {
         "kind": project.kind,
         "simulated": project.simulated,
         "notes": project.notes,
-        "known_files": [asdict(file) | {"path": _relative(file.path, folder)} for file in listed],
+        "known_files": [
+            asdict(file) | {"path": f"{places[file.path.parent]}{file.path.name}"}
+            for file in listed
+        ],
         "files": [position[file] for file in project.files],
         "settings": dump_settings(project.settings),
         "display": dict(project.display),
@@ -142,9 +146,13 @@ def load_settings(
 
 
 def _relative(path: Path, folder: Path) -> str:
-    """A path that holds however the project is reached, since ".." does not undo a link."""
+    """What goes before the names of the files in `path`.
+
+    It holds however the project is reached, since ".." does not undo a link.
+    """
     if not path.is_relative_to(folder):
-        path, folder = path.parent.resolve() / path.name, folder.resolve()
+        path, folder = path.resolve(), folder.resolve()
     # Windows has no relative path from one drive to another.
     same_drive = path.drive.lower() == folder.drive.lower()
-    return (Path(os.path.relpath(path, folder)) if same_drive else path).as_posix()
+    place = (Path(os.path.relpath(path, folder)) if same_drive else path).as_posix()
+    return "" if place == "." else f"{place.rstrip('/')}/"

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import cytarium
 from cytarium.errors import CytariumError
 from cytarium.io import event_files
 from cytarium.io.discover import discover
@@ -117,3 +118,24 @@ def test_nothing_to_open_and_mixed_kinds_are_explained(tmp_path):
         discover([tmp_path / "a.fcs", tmp_path / "b.h5ad"])
     assert discover([tmp_path]).notes == ("Not read as data: b.h5ad.",)
     assert [file.name for file in discover([tmp_path], "cells").files] == ["b.h5ad"]
+
+
+def test_exports_saved_among_the_data_are_not_more_samples(mapped, plate):
+    own = names(plate)
+    mapped.export("gated_events", plate / "gated")
+    mapped.export("artificial_sample", plate / "artificial.fcs")
+    found = discover([plate])
+    assert [file.name for file in found.files] == own and not found.simulated
+    assert "Not read as data: artificial.fcs, gated/" in found.notes[-1]
+
+    assert len(names(plate / "gated")) == len(own)
+    assert len(names(plate, plate / "gated")) == 2 * len(own)
+    assert discover([plate, plate / "artificial.fcs"]).simulated
+
+
+def test_clustered_cells_saved_beside_their_source_are_not_merged_with_it(counts):
+    analysis = cytarium.Analysis(counts)
+    analysis.run("embedding")
+    analysis.export("clustered_cells", counts.parent / "clustered.h5ad")
+    assert names(counts.parent) == [counts.name]
+    assert names(counts.parent / "clustered.h5ad") == ["clustered.h5ad"]

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from cytarium.io import sparse_blocks
 from cytarium.io.h5ad import expression_from_anndata
-from cytarium.prepare import genes
 from cytarium.prepare.genes import gene_moments, log_normalised, unit_variance, variable_genes
 from real_data import real
 
@@ -33,7 +33,7 @@ def test_values_and_genes_equal_scanpys(source):
 def test_a_part_is_normalised_by_the_totals_of_whole_cells_in_any_blocks(monkeypatch):
     expression = expression_from_anndata(simulated())
     whole = log_normalised(expression).toarray()
-    monkeypatch.setattr(genes, "_BLOCK_ENTRIES", 1000)
+    monkeypatch.setattr(sparse_blocks, "BLOCK_ENTRIES", 1000)
     some, cells = np.arange(0, 900, 7), np.arange(0, 200, 3)
     part = log_normalised(expression, some, cells)
     np.testing.assert_array_equal(part.toarray(), whole[cells][:, some])

@@ -31,8 +31,8 @@ def test_counts_genes_and_the_mitochondrial_share():
 )
 def test_only_empty_cells_and_those_past_a_limit_are_left_out(limits, kept):
     quality = apply_limits(measured(), QualityLimits(**limits))
-    np.testing.assert_array_equal(quality.expression.values.toarray(), COUNTS[kept])
-    assert quality.expression.cells.tolist() == [str(cell) for cell in kept]
+    np.testing.assert_array_equal(quality.kept_cells().values.toarray(), COUNTS[kept])
+    assert quality.kept_cells().cells.tolist() == [str(cell) for cell in kept]
     assert "empty: 1 of 5" in quality.notes[0]
 
 
@@ -52,4 +52,4 @@ def test_limits_that_leave_nothing_can_still_be_shown_but_not_clustered():
     quality = apply_limits(measured(), QualityLimits(min_genes=9))
     assert not quality.kept.any()
     with pytest.raises(CytariumError, match="None of the 5 cells"):
-        _ = quality.expression
+        quality.kept_cells()

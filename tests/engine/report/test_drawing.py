@@ -1,8 +1,11 @@
+import io
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
+from cytarium.report import drawing
 from cytarium.report.drawing import STYLE, render
 from cytarium.report.figure import Axis, Categories, Figure, Gradient, Image, Plot, Points
 from cytarium.report.numbers import numbers_of
@@ -40,3 +43,15 @@ def test_the_numbers_of_points_and_images():
 def test_a_signed_map_is_centred_on_zero():
     codes, table = coded(Gradient("F", np.array([-1.0, 0, 4]), signed=True), 3)
     assert codes[1] == 127 and (table[codes[2]] == ramp(True)[-1]).all()
+
+
+def test_leaving_out_covered_points_hardly_changes_the_picture(monkeypatch):
+    random = np.random.default_rng(0)
+    x, y = random.normal(0, 1, (2, 120_000))
+    x[0] = np.nan
+    groups = Categories("group", (x + random.normal(0, 0.5, len(x)) > 0).astype(int), ["a", "b"])
+    figure = Figure([Plot([Points(x, y, groups)])])
+    fewer = imread(io.BytesIO(drawing.render(figure, "png", dpi=100)))
+    monkeypatch.setattr(drawing, "MOST_POINTS_ALL_DRAWN", len(x))
+    every = imread(io.BytesIO(drawing.render(figure, "png", dpi=100)))
+    assert 0 < np.abs(fewer - every).mean() < 0.001

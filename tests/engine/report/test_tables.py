@@ -1,10 +1,13 @@
 import csv
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
 from cytarium import CytariumError
+from cytarium.report import tables
 from cytarium.report.tables import write_csv, write_excel
 
 RISKY = ["=1+1", "+IL2", "-/+", "@SUM(A1)", " =2", "{=A1}", "https://example.org"]
@@ -37,3 +40,35 @@ def test_accents_survive_and_are_marked_for_excel(tmp_path):
 def test_a_table_too_long_for_excel_is_refused(tmp_path):
     with pytest.raises(CytariumError, match="CSV"):
         write_excel(pd.DataFrame({"a": range(2**20)}), tmp_path / "t.xlsx")
+
+
+MIXED = pd.DataFrame(
+    {
+        "whole": pd.array([1, None, 3, 4, 5], "Int64"),
+        "real": np.array([0.5, np.nan, np.inf, -2, 1e-9], np.float32),
+        "yes": [True, False, True, False, True],
+        "text": pd.Categorical(["<r>a</r>", None, "a & <b>", "007", "é"]),
+    }
+)
+
+
+@pytest.mark.parametrize("table", [MIXED, MIXED[:0]])
+def test_a_csv_written_in_blocks_is_what_pandas_writes_whole(monkeypatch, table):
+    monkeypatch.setattr(tables, "VALUES_AT_ONCE", 8)
+    assert tables.as_text(table) == table.to_csv(index=False, lineterminator="\n")
+
+
+def test_excel_keeps_each_kind_of_value_and_leaves_missing_ones_empty(monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "VALUES_AT_ONCE", 8)
+    write_excel(MIXED, tmp_path / "t.xlsx")
+    with CalamineWorkbook.from_path(tmp_path / "t.xlsx") as workbook:
+        rows = workbook.get_sheet_by_name("Table", load_merged_cells=False).to_python()
+    assert rows == [
+        ["whole", "real", "yes", "text"],
+        [1, 0.5, True, "<r>a</r>"],
+        ["", "", False, ""],
+        [3, "inf", True, "a & <b>"],
+        [4, -2, False, "007"],
+        [5, pytest.approx(1e-9), True, "é"],
+    ]
+    assert rows[1][2] is True

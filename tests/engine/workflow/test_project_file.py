@@ -134,7 +134,7 @@ def test_a_save_does_not_replace_another_windows_changes(saved):
     ("code", "words"), [(errno.ENOSPC, "disk is full"), (errno.EROFS, "read-only")]
 )
 def test_a_failed_save_leaves_the_last_good_file(mapped, saved, monkeypatch, code, words):
-    def fail(blob, file):
+    def fail(blob, file, progress):
         file.write(b"half")
         raise OSError(code, os.strerror(code))
 

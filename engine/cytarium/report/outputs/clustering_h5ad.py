@@ -9,7 +9,7 @@ from cytarium.cells.cell_fit import CellFit
 from cytarium.cells.cell_map import CellMap
 from cytarium.cells.clusters import Clusters
 from cytarium.io.expression import Expression
-from cytarium.io.h5ad import ORIGIN_KEY
+from cytarium.io.h5ad import EXPORT_KEY, ORIGIN_KEY
 from cytarium.io.h5ad_writer import write_h5ad
 from cytarium.io.sheet import Sheet
 from cytarium.parameters import Parameters
@@ -29,12 +29,12 @@ def clustered_h5ad(
     options: Parameters,
 ) -> Document:
     def write(path: Path, progress: Progress) -> None:
-        kept = chosen_cells(expression, clusters.roster.kept)
-        values = log_normalised(kept, progress=progress.part(0, 0.5))
+        kept = chosen_cells(expression, clusters.roster.kept, progress.part(0, 0.2))
+        values = log_normalised(kept, progress=progress.part(0.2, 0.4))
         colours = np.array([colour_of(place) for place in range(len(clusters.names))], object)
         # Tools tell from `log1p` that the values are logarithms already.
-        facts = {"cluster_colors": colours, "log1p": {}}
-        progress(0.5, "Writing")
+        facts = {"cluster_colors": colours, "log1p": {}, EXPORT_KEY: "clustered cells"}
+        progress(0.4, "Writing")
         write_h5ad(
             path,
             values,
@@ -46,6 +46,7 @@ def clustered_h5ad(
                 "factors": fit.clustering.factors,
             },
             facts=facts | ({ORIGIN_KEY: "simulated"} if kept.simulated else {}),
+            progress=progress.part(0.4, 1),
         )
 
     return Document(write)

@@ -11,6 +11,7 @@ from cytarium.prepare.gated_export import write_population
 from cytarium.prepare.gatingml_writer import gatingml
 from cytarium.prepare.measurements import population_choices
 from cytarium.prepare.populations import Populations
+from cytarium.progress import Progress
 from cytarium.report.output import Document, Output
 from cytarium.report.outputs.preprocessing_plots import OnePopulation
 from cytarium.samples.sample_map import SampleMap
@@ -47,13 +48,16 @@ def gated_events(
     cohort = populations.cohort
     mapped = sample_map and measure_as_mapped(sample_map, populations)
 
-    def extra_channels(index: int) -> dict[str, Array]:
+    def extra_channels(index: int, progress: Progress) -> dict[str, Array]:
         channels = {"Cluster": clusters.of_sample(cohort.names[index])} if clusters else {}
         if sample_map and mapped:
             events, rows = mapped.read(index), mapped.event_indices(index)
-            coordinates = range(min(F_CHANNELS, len(sample_map.samples) - 1))
-            values: dict[str, Array] = {"SPADE node": tree.node_of(events)} if tree else {}
-            values |= {f"F{each + 1}": sample_map.f_at(each, events) for each in coordinates}
+            coordinates = np.arange(min(F_CHANNELS, len(sample_map.samples) - 1))
+            values: dict[str, Array] = {}
+            if tree:
+                values["SPADE node"] = tree.node_of(events, progress.part(0, 0.5))
+            functions = sample_map.f_at(coordinates, events, progress.part(0.5, 1))
+            values |= {f"F{each + 1}": functions[:, each] for each in coordinates}
             for name, column in values.items():
                 channels[name] = np.zeros(cohort.samples[index].event_count, np.float32)
                 channels[name][rows] = column

@@ -32,7 +32,7 @@ __all__ = ["EXAMPLES", "STEPS"]
 
 
 def _measure(expression: Expression, parameters: Parameters, progress: Progress) -> CellMetrics:
-    return measure_cells(expression)
+    return measure_cells(expression, progress)
 
 
 def _limit(measured: CellMetrics, limits: QualityLimits, progress: Progress) -> Quality:

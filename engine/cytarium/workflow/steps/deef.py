@@ -100,7 +100,9 @@ def _bootstrap_cells(
     result: SampleMap, quality: Quality, parameters: BootstrapParameters, progress: Progress
 ) -> Bootstrap:
     assert result.gene_effects is not None
-    cells = cell_measurements(quality.expression, result.markers, result.gene_effects.cell_points)
+    cells = cell_measurements(
+        quality.kept_cells(progress), result.markers, result.gene_effects.cell_points
+    )
     return bootstrap(result, cells, parameters.bootstrap_rounds, parameters.seed, progress)
 
 

@@ -12,6 +12,7 @@ from cytarium.arrays import Float32
 from cytarium.cells.nmf import nmf
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.expression import Expression
+from cytarium.io.sparse_blocks import take_columns
 from cytarium.io.wording import counted, listed
 from cytarium.parameters import Parameters, Tag
 from cytarium.prepare.genes import log_normalised, variable_genes
@@ -49,7 +50,7 @@ class CellMapParameters(MapSettings, GeneSelection):
 
 
 def map_cells(quality: Quality, parameters: CellMapParameters, progress: Progress) -> SampleMap:
-    expression = quality.expression
+    expression = quality.kept_cells(progress)
     if len(expression.sample_names) < LEAST_SAMPLES:
         raise CytariumError(
             f"DEEF compares {LEAST_SAMPLES} or more samples, and these cells come from "
@@ -57,16 +58,17 @@ def map_cells(quality: Quality, parameters: CellMapParameters, progress: Progres
             "Choose the column that names each cell's sample, or open one file per sample.",
         )
     chosen = _gene_indices(expression, parameters.markers)
-    log_values = log_normalised(expression, progress=progress.part(0, 0.1))
+    log_values = log_normalised(expression, progress=progress.part(0, 0.05))
     if chosen:
         names = tuple(expression.genes[chosen].tolist())
-        points = log_values[:, chosen].toarray()
+        points = take_columns(log_values, chosen, progress.part(0.05, 0.1)).toarray()
         note = "Cells are described by their log-normalised expression of the chosen genes."
     else:
-        genes = variable_genes(log_values, VARIABLE_GENES)
+        genes = variable_genes(log_values, VARIABLE_GENES, progress.part(0.05, 0.07))
+        variable = take_columns(log_values, genes, progress.part(0.07, 0.1))
         rank = min(parameters.nmf_factors, len(genes), len(expression.cells))
         points, loadings = nmf(
-            log_values[:, genes], rank, seed=parameters.seed, progress=progress.part(0.1, 0.5)
+            variable, rank, seed=parameters.seed, progress=progress.part(0.1, 0.5)
         )
         # Named by the gene that sets each apart, since the most expressed load on them all.
         typical = genes[np.argmax(loadings - loadings.mean(axis=0), axis=1)]

@@ -78,7 +78,9 @@ def _tree_of_cells(
     result: SampleMap, quality: Quality, parameters: SpadeParameters, progress: Progress
 ) -> SpadeTree:
     assert result.gene_effects is not None
-    cells = cell_measurements(quality.expression, result.markers, result.gene_effects.cell_points)
+    cells = cell_measurements(
+        quality.kept_cells(progress), result.markers, result.gene_effects.cell_points
+    )
     return spade(cells, result.samples, parameters.spade_nodes, parameters.seed, progress)
 
 

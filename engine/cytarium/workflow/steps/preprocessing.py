@@ -1,6 +1,7 @@
 """The steps from files of events to gated populations and their statistics."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from cytarium.errors import FileError
@@ -37,24 +38,32 @@ def from_controls(
 
 
 def _import_controls(
-    path: Path, parameters: CompensationParameters, cohort: Cohort
+    path: Path, parameters: CompensationParameters, cohort: Cohort, progress: Progress
 ) -> CompensationParameters:
     found = discover([path])
     if found.kind != "events":
         raise FileError(path, "It holds no FCS files.", "Choose the folder of the controls.")
-    controls = open_cohort(found.files, CohortParameters())
-    return from_controls(controls, likely_controls(controls) or controls.samples)
+    controls = open_cohort(found.files, CohortParameters(), progress.part(0, 0.1))
+    return from_controls(
+        controls, likely_controls(controls) or controls.samples, progress.part(0.1, 1)
+    )
 
 
 def _import_spillover(
-    path: Path, parameters: CompensationParameters, cohort: Cohort
+    path: Path, parameters: CompensationParameters, cohort: Cohort, progress: Progress
 ) -> CompensationParameters:
     matrix = read_spillover(path, cohort)
     return parameters.changed(matrix=matrix, matrix_origin=f"from {path.name}")
 
 
-def _import_gates(path: Path, parameters: Gating, scales: ChannelScales, cuts: TimeCuts) -> Gating:
-    from cytarium.prepare.gate_files import read_gates  # FlowKit takes seconds to import
+def _import_gates(
+    path: Path, parameters: Gating, scales: ChannelScales, cuts: TimeCuts, progress: Progress
+) -> Gating:
+    # FlowKit takes over a second to import. Its largest parts go first, with chances to cancel.
+    for done, library in enumerate(("scipy.stats", "bokeh.plotting", "flowkit"), 1):
+        import_module(library)
+        progress(done / 4)
+    from cytarium.prepare.gate_files import read_gates
 
     return read_gates(path, scales.compensation)
 

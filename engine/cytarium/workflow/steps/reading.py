@@ -36,7 +36,13 @@ def _keep_sheet(parameters: Sheet, progress: Progress) -> Sheet:
     return parameters
 
 
-def _import_sheet(path: Path, parameters: Sheet) -> Sheet:
+def _import_markers(
+    path: Path, parameters: PanelParameters, cohort: Cohort, progress: Progress
+) -> PanelParameters:
+    return read_marker_table(path, parameters, cohort)
+
+
+def _import_sheet(path: Path, parameters: Sheet, progress: Progress) -> Sheet:
     return read_sheet(path)
 
 
@@ -106,7 +112,7 @@ STEPS: tuple[Step, ...] = (
                 "Marker table",
                 "A table with a column of channels and a column of the markers on them.",
                 TABLE_PATTERNS,
-                read_marker_table,
+                _import_markers,
             ),
         ),
     ),
