@@ -1,28 +1,33 @@
 """Collects garbage in the window's thread, since destroying a widget in a job's crashes Qt."""
 
 import gc
+import time
 
 from PySide6.QtCore import QObject, QTimer
 
 from cytarium_desktop.jobs import work_under_way
+from cytarium_desktop.turns import seconds_since_last_turn
 
 MILLISECONDS_BETWEEN = 100
-# A full collection takes over 0.1 s, so it waits until nothing has run for this many ticks.
-QUIET_TICKS = 15
+# A full collection takes 0.1 to 0.3 s, so it waits until nothing has happened for a while.
+QUIET_SECONDS = 2
 
 
 class Collector(QTimer):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent, interval=MILLISECONDS_BETWEEN)
-        self._quiet_ticks = 0
+        self._last_busy = time.monotonic()
         self.timeout.connect(self._collect)
         gc.disable()
         self.start()
 
     def _collect(self) -> None:
-        self._quiet_ticks = 0 if work_under_way() else self._quiet_ticks + 1
+        if work_under_way():
+            self._last_busy = time.monotonic()
+        # A short job may begin and end between two calls, but it leaves a turn behind.
+        quiet = min(time.monotonic() - self._last_busy, seconds_since_last_turn())
         new_objects, young_collections, older_collections = gc.get_count()
-        if self._quiet_ticks == QUIET_TICKS and older_collections > 2:
+        if quiet > QUIET_SECONDS and older_collections > 2:
             gc.collect()
         elif new_objects > gc.get_threshold()[0]:
             gc.collect(1 if young_collections >= 2 else 0)

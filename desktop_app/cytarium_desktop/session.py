@@ -13,6 +13,7 @@ from cytarium.workflow.recovery import Recovery
 from cytarium.workflow.runner import Runner
 from cytarium_desktop.jobs import Task, Work, cancel_tasks
 from cytarium_desktop.scheduler import Scheduler
+from cytarium_desktop.turns import in_turn
 
 AUTOSAVE_MILLISECONDS = 1500
 
@@ -120,8 +121,8 @@ class Session(QObject):
         # Other jobs may wind down unseen, but this one would write what is being discarded.
         self._autosaving.cancel_and_wait()
         cancel_tasks(self)
-        self.runner.forget()
         self._recovery.discard()
+        in_turn(self, self.runner.forget)
 
     def _apply(self, change: Callable[[], None]) -> None:
         before = self.project

@@ -54,7 +54,7 @@ def write_excel(table: pd.DataFrame, path: Path, progress: Progress = SILENT) ->
 
     table = _with_index_as_column(table)
     # In memory, since XlsxWriter does not close its archive when the disk is full.
-    content = io.BytesIO()
+    content = _ReportingBytes(progress.part(1, 1))
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         workbook = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": scratch})
         sheet = workbook.add_worksheet("Table")
@@ -68,6 +68,21 @@ def write_excel(table: pd.DataFrame, path: Path, progress: Progress = SILENT) ->
                 _write_cell(sheet, row, column, value)
         workbook.close()
     path.write_bytes(content.getbuffer())
+
+
+class _ReportingBytes(io.BytesIO):
+    """Compressing a large workbook takes seconds, and can be cancelled only where it writes."""
+
+    def __init__(self, progress: Progress) -> None:
+        super().__init__()
+        self._progress = progress
+
+    def write(self, block: Any) -> int:
+        # Raises once only, so that the archive can still be closed.
+        progress, self._progress = self._progress, SILENT
+        progress(1)
+        self._progress = progress
+        return super().write(block)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:

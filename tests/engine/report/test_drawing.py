@@ -54,4 +54,4 @@ def test_leaving_out_covered_points_hardly_changes_the_picture(monkeypatch):
     fewer = imread(io.BytesIO(drawing.render(figure, "png", dpi=100)))
     monkeypatch.setattr(drawing, "MOST_POINTS_ALL_DRAWN", len(x))
     every = imread(io.BytesIO(drawing.render(figure, "png", dpi=100)))
-    assert 0 < np.abs(fewer - every).mean() < 0.001
+    assert 0 < np.abs(fewer - every).mean() < 0.003

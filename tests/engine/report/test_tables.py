@@ -1,4 +1,5 @@
 import csv
+import tempfile
 import zipfile
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from cytarium import CytariumError
+from cytarium.progress import Cancelled, Progress
 from cytarium.report import tables
 from cytarium.report.tables import write_csv, write_excel
 
@@ -72,3 +74,16 @@ def test_excel_keeps_each_kind_of_value_and_leaves_missing_ones_empty(monkeypatc
         [5, pytest.approx(1e-9), True, "é"],
     ]
     assert rows[1][2] is True
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_cancelled_workbook_leaves_no_file(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+
+    def cancel_while_compressing(fraction, *_):
+        if fraction == 1:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        write_excel(MIXED, tmp_path / "t.xlsx", Progress(cancel_while_compressing))
+    assert not list(tmp_path.iterdir())
