@@ -20,7 +20,7 @@ from cytarium.io.fcs_writer import write_fcs
 from cytarium.samples.settings import AS_PUBLISHED
 from cytarium.simulate.time_course import CHANNELS, MARKERS, MINUTES, simulate_sample
 from cytarium_desktop.app import set_up
-from cytarium_desktop.jobs import running_jobs
+from cytarium_desktop.jobs import work_under_way
 from cytarium_desktop.main_window import MainWindow
 
 SECONDS = 4
@@ -47,7 +47,7 @@ def run_events(seconds):
 
 def settle():
     run_events(0.01)
-    while running_jobs():
+    while work_under_way():
         run_events(0.01)
 
 

@@ -101,7 +101,7 @@ def drag(scratch):
 
     from cytarium_desktop.app import set_up
     from cytarium_desktop.editors.gating import GatingEditor
-    from cytarium_desktop.jobs import running_jobs
+    from cytarium_desktop.jobs import work_under_way
     from cytarium_desktop.session import Session
 
     application = QApplication([])
@@ -109,7 +109,7 @@ def drag(scratch):
 
     def settle():
         application.processEvents()
-        while running_jobs():
+        while work_under_way():
             time.sleep(0.0005)
             application.processEvents()
         application.processEvents()

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-NOT_BENCHMARKS = {"measuring", "resampled_cells", "run_all"}
+NOT_BENCHMARKS = {"measuring", "resampled_cells", "run_all", "watched_window"}
 
 
 def main():
