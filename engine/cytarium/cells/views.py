@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from cytarium.arrays import Float32, Integers
-from cytarium.io.sparse_blocks import row_blocks, stack_rows
+from cytarium.io.sparse_blocks import block_of, row_blocks, stack_rows
 from cytarium.parallel import map_on_cores
 from cytarium.prepare.genes import (
     CEILING,
@@ -34,7 +34,7 @@ class View:
         """The `columns` that hold `genes`, as scaled rows of unit length: all cells count alike."""
 
         def scaled(rows: slice) -> Any:
-            block = values[rows][:, columns]
+            block = block_of(values, rows)[:, columns]
             data = np.minimum(block.data / self.spreads[block.indices], np.float32(self.ceiling))
             block.data = data * data
             block.data = data / np.repeat(np.sqrt(block.sum(axis=1)) + 1e-12, np.diff(block.indptr))

@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -8,6 +10,11 @@ from cytarium.errors import CytariumError, ParameterError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        # Looking through the imported libraries for garbage took a quarter of a short run.
+        gc.set_threshold(10_000, 10, 100)
+        atexit.register(gc.freeze)
+
     from cytarium.cells import communities
 
     # Before the commands are loaded, which would take longer than its work.

@@ -31,7 +31,7 @@ def compile_kernels() -> None:
     events.run("deef", estimator="landmark")
     events.run("deef", estimator="grid")
 
-    counts = simulate_counts(CountDesign(cells=200, genes=200)).counts
+    counts = simulate_counts(CountDesign(cells=200, genes=200)).counts.tocsc()
     Analysis(anndata.AnnData(counts), kind="cells").update(["embedding", "marker_genes"])
 
     axes = GateAxis(channel="A"), GateAxis(channel="B")

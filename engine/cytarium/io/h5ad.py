@@ -83,6 +83,7 @@ def read_h5ad(
     import anndata
     import h5py
 
+    progress(0)
     # anndata warns of old formats and repeated names, neither of which matters here.
     quietly = warnings.catch_warnings(action="ignore")
     with reading(path, "an .h5ad file"), h5py.File(path) as file:

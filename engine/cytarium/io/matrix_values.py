@@ -14,7 +14,7 @@ from cytarium.io import limits
 from cytarium.io.channels import unique_names
 from cytarium.io.expression import Expression, MatrixParameters, ValueKind
 from cytarium.io.sample_column import as_text, sample_per_row
-from cytarium.io.sparse_blocks import row_blocks, stack_rows
+from cytarium.io.sparse_blocks import block_of, by_rows, row_blocks, stack_rows
 from cytarium.io.wording import counted, listed
 from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
@@ -38,10 +38,12 @@ def check_size(path: str | Path, cells: int, genes: int, stored: int) -> None:
 
 def tidy_matrix(matrix: Any, progress: Progress = SILENT) -> sparse.csr_array:
     """Canonical CSR in float32. The input is not changed, and is shared where it is so already."""
-    if getattr(matrix, "format", "") in ("csr", "csc"):
+    layout = getattr(matrix, "format", "")
+    if layout in ("csr", "csc"):
         # Indices out of range would crash the process in the first product.
         type(matrix)(matrix).check_format()
-    progress(0.2)
+    if layout in ("coo", "csc"):
+        matrix = by_rows(matrix, progress.part(0, 0.4))
     values = sparse.csr_array(
         matrix.tocsr() if sparse.issparse(matrix) else np.asarray(matrix, np.float32)
     )
@@ -50,7 +52,7 @@ def tidy_matrix(matrix: Any, progress: Progress = SILENT) -> sparse.csr_array:
         return values
 
     def tidied(rows: slice) -> sparse.csr_array:
-        block = values[rows].astype(np.float32)
+        block = block_of(values, rows).astype(np.float32)
         block.sum_duplicates()
         block.eliminate_zeros()
         return block

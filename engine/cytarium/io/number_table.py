@@ -10,7 +10,7 @@ from cytarium.errors import FileError
 from cytarium.io.numerals import is_ambiguous, is_missing, is_number, plain_number
 from cytarium.io.table_layout import Layout
 
-_BLOCK_CHARACTERS = 4_000_000
+_BLOCK_CHARACTERS = 1_000_000  # numpy holds the GIL while it reads them
 _JUDGED_CELLS = 40_000
 # In a table with decimal commas a point may group thousands, so it must fail the quick reading.
 _COMMAS_TO_POINTS = str.maketrans(",.", ".x")

@@ -5,9 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numba import njit
 from scipy import sparse
 
-from cytarium.arrays import Integers
+from cytarium.arrays import Float32, Integers
 from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
 
@@ -25,6 +26,39 @@ def entries_of(starts: Integers, rows: slice) -> slice:
     return slice(int(starts[rows.start]), int(starts[rows.stop]))
 
 
+def block_of(values: Any, rows: slice) -> sparse.csr_array:
+    """`values[rows]`, not to be changed in place. scipy's slicing is slower, and holds the GIL."""
+    entries = entries_of(values.indptr, rows)
+    starts = values.indptr[rows.start : rows.stop + 1] - entries.start
+    parts = values.data[entries], values.indices[entries], starts
+    return sparse.csr_array(parts, shape=(len(starts) - 1, values.shape[1]))
+
+
+def by_rows(matrix: Any, progress: Progress = SILENT) -> sparse.csr_array:
+    """A COO or CSC matrix as CSR in float32. Each row keeps its entries' order, and any repeats."""
+    if matrix.format == "csc":
+        rows, runs = matrix.indices, row_blocks(matrix.indptr)
+        parts = [entries_of(matrix.indptr, run) for run in runs]
+        lengths = np.diff(matrix.indptr)
+        columns = (np.repeat(np.arange(run.start, run.stop), lengths[run]) for run in runs)
+    else:
+        rows = matrix.row
+        parts = [slice(at, at + BLOCK_ENTRIES) for at in range(0, len(rows), BLOCK_ENTRIES)]
+        columns = (matrix.col[part] for part in parts)
+    counts = np.zeros(matrix.shape[0], np.int64)
+    for done, part in enumerate(parts):
+        progress(0.2 * done / len(parts))
+        counts += np.bincount(rows[part], minlength=len(counts))
+    starts = _starts(counts)
+    data, indices = np.empty(starts[-1], np.float32), np.empty(starts[-1], starts.dtype)
+    next_free = starts.copy()
+    for done, (part, across) in enumerate(zip(parts, columns, strict=True)):
+        progress(0.2 + 0.8 * done / len(parts))
+        places = rows[part].astype(np.int32), across.astype(np.int32)
+        _deal(*places, matrix.data[part].astype(np.float32), next_free, indices, data)
+    return sparse.csr_array((data, indices, starts), shape=matrix.shape)
+
+
 def take_rows(values: Any, rows: Integers, progress: Progress = SILENT) -> sparse.csr_array:
     """`values[rows]`."""
     starts = _starts(values.indptr[rows + 1] - values.indptr[rows])
@@ -35,7 +69,7 @@ def take_rows(values: Any, rows: Integers, progress: Progress = SILENT) -> spars
 def take_columns(values: Any, columns: Any, progress: Progress = SILENT) -> sparse.csr_array:
     """`values[:, columns]`."""
     parts = row_blocks(values.indptr)
-    blocks = map_on_cores(lambda rows: values[rows][:, columns], parts, progress.part(0, 0.7))
+    blocks = map_on_cores(lambda r: block_of(values, r)[:, columns], parts, progress.part(0, 0.7))
     return stack_rows(blocks, progress.part(0.7, 1))
 
 
@@ -51,6 +85,20 @@ def stack_rows(blocks: Sequence[Any], progress: Progress = SILENT) -> sparse.csr
 
 def index_type(entries: int) -> Any:
     return np.int32 if entries < 2**31 else np.int64
+
+
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+def _deal(
+    rows: Integers,
+    columns: Integers,
+    values: Float32,
+    next_free: Integers,
+    indices: Integers,
+    data: Float32,
+) -> None:
+    for entry, row in enumerate(rows):
+        indices[next_free[row]], data[next_free[row]] = columns[entry], values[entry]
+        next_free[row] += 1
 
 
 def _starts(lengths: Integers) -> Integers:

@@ -8,7 +8,7 @@ from pydantic import Field
 from cytarium.arrays import Array, Float32, Mask
 from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.expression import Expression
-from cytarium.io.sparse_blocks import row_blocks, take_rows
+from cytarium.io.sparse_blocks import block_of, row_blocks, take_rows
 from cytarium.parallel import map_on_cores
 from cytarium.parameters import Parameters
 from cytarium.prepare.genes import log_normalised
@@ -106,7 +106,8 @@ def measure_cells(expression: Expression, progress: Progress = SILENT) -> CellMe
     summed = np.column_stack([np.ones(len(names)), mitochondrial]).astype(np.float32)
 
     def sums(rows: slice) -> Float32:
-        return np.asarray((values[rows] if is_counts else values[rows].expm1()) @ summed)
+        block = block_of(values, rows)
+        return np.asarray((block if is_counts else block.expm1()) @ summed)
 
     totals, in_mitochondria = np.vstack(map_on_cores(sums, row_blocks(values.indptr), progress)).T
     if not totals.any():

@@ -35,16 +35,17 @@ def export(output: Output, value: Any, path: Path, progress: Progress = SILENT) 
                 scratch.mkdir()
             value.write(scratch, progress)
         elif suffix in PICTURES:
-            scratch.write_bytes(picture(output, value, suffix[1:]))
+            scratch.write_bytes(picture(output, value, suffix[1:], progress))
         else:
             table = numbers_of(value) if isinstance(value, Figure) else value
             (write_csv if suffix == ".csv" else write_excel)(table, scratch, progress)
 
 
-def picture(output: Output, figure: Figure, format: str, dpi: int = 200) -> bytes:
+def picture(output: Output, figure: Figure, format: str, progress: Progress = SILENT) -> bytes:
     from cytarium.report.drawing import render
 
-    return render(figure, format, output.title, dpi)
+    progress(0.3)  # The first import takes as long as the drawing.
+    return render(figure, format, output.title)
 
 
 def check_ending(path: Path, title: str, endings: Collection[str]) -> None:

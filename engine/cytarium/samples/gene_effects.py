@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cytarium.arrays import Array, Float32, Integers
-from cytarium.io.sparse_blocks import row_blocks
+from cytarium.io.sparse_blocks import block_of, row_blocks
 from cytarium.parallel import map_on_cores
 from cytarium.prepare.genes import gene_moments
 from cytarium.progress import SILENT, Progress
@@ -29,7 +29,7 @@ def gene_effects(
     # F is known up to a constant, which normalising takes away.
     cell_f -= cell_f.mean(axis=0, dtype=np.float64)
     alive, blocks = progress.part(1, 1), row_blocks(log_values.indptr)
-    products = map_on_cores(lambda rows: log_values[rows].T @ cell_f[rows], blocks, alive)
+    products = map_on_cores(lambda r: block_of(log_values, r).T @ cell_f[r], blocks, alive)
     covariances = np.sum(products, axis=0, dtype=np.float64).T / (len(points) - 1)
     scales = np.outer(cell_f.std(axis=0, ddof=1), np.sqrt(gene_moments(log_values, alive).variance))
     correlations = np.divide(covariances, scales, out=np.zeros_like(scales), where=scales > 0)

@@ -50,6 +50,17 @@ def test_taking_and_stacking_equal_numpy(seed):
     np.testing.assert_array_equal(stacked.toarray(), dense)
 
 
+@pytest.mark.parametrize("entries", [0, 7, 600])
+@pytest.mark.parametrize("layout", ["coo", "csc"])
+def test_turning_into_rows_equals_scipy(layout, entries):
+    random = np.random.default_rng(entries)
+    places = random.integers(60, size=entries), random.integers(9, size=entries)
+    matrix = sparse.coo_array((random.integers(4, size=entries), places), shape=(61, 10))
+    tidy = tidy_matrix(matrix.asformat(layout))
+    np.testing.assert_array_equal(tidy.toarray(), matrix.toarray())
+    assert tidy.nnz == np.count_nonzero(matrix.toarray()) and tidy.has_canonical_format
+
+
 def test_tidying_sums_repeats_and_drops_zeros_in_every_block():
     random = np.random.default_rng(0)
     data, columns = random.integers(3, size=600), random.integers(8, size=600)
