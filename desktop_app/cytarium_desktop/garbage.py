@@ -26,8 +26,8 @@ class Collector(QTimer):
             self._last_busy = time.monotonic()
         # A short job may begin and end between two calls, but it leaves a turn behind.
         quiet = min(time.monotonic() - self._last_busy, seconds_since_last_turn())
-        new_objects, young_collections, older_collections = gc.get_count()
-        if quiet > QUIET_SECONDS and older_collections > 2:
+        new_objects, _, partial_collections = gc.get_count()
+        if quiet > QUIET_SECONDS and partial_collections > 5:
             gc.collect()
         elif new_objects > gc.get_threshold()[0]:
-            gc.collect(1 if young_collections >= 2 else 0)
+            gc.collect(1)

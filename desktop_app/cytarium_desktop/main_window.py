@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +15,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 from cytarium_desktop import dialogs
 from cytarium_desktop.activity import Activity
 from cytarium_desktop.jobs import Task, Work, cancel_tasks, wait_for_cancelled
+from cytarium_desktop.loading_ahead import load_ahead
 from cytarium_desktop.menus import NEED_A_PROJECT, make_menus
 from cytarium_desktop.recent import RecentMenu
 from cytarium_desktop.start_page import StartPage
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from cytarium_desktop.workspace import Workspace
 
 Then = Callable[[], object] | None
-
-LOADED_AHEAD = ("pyqtgraph", "qtawesome", "cytarium_desktop.workspace")
 
 
 class MainWindow(QMainWindow):
@@ -148,9 +146,7 @@ class MainWindow(QMainWindow):
         self.start_page.show_examples(engine.EXAMPLES.values())
         for button in self.start_page.example_buttons.values():
             self.menus["Examples"].addAction(button.text(), button.click)
-        # These make Qt objects, so they load in this thread: one at a time, while the user reads.
-        for name in LOADED_AHEAD:
-            in_turn(self, partial(import_module, name))
+        load_ahead(self)
         if recovery := engine.offer_recovery(self):
             self._open(lambda progress: engine.open_recovered(recovery, progress))
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib.resources import files
 
-import qtawesome
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QIcon, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar, QWidget
 
 from cytarium.report.catalogue import outputs_for
@@ -50,8 +50,8 @@ class ProjectMenus(QObject):
             for output in outputs_for(session.project.kind).values()
             if output.suffix is not None
         }
-        for action, icon in ((save, "content-save"), (self._undo, "undo"), (self._redo, "redo")):
-            action.setIcon(qtawesome.icon(f"mdi6.{icon}"))
+        for action, icon in ((save, "save"), (self._undo, "undo"), (self._redo, "redo")):
+            action.setIcon(QIcon(str(files("cytarium_resources") / "icons" / f"{icon}.svg")))
             action.setIconText(action.text().replace("&", ""))
             toolbar.addAction(action)
         toolbar.addSeparator().setParent(self)
