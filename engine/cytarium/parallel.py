@@ -55,8 +55,8 @@ _executor: ContextVar[Executor | None] = ContextVar("executor", default=None)
 
 
 @contextmanager
-def samples_on(executor: Executor) -> Iterator[None]:
-    """Inside it, this thread's `map_samples` uses `executor` in place of the cores."""
+def samples_on(executor: Executor | None) -> Iterator[None]:
+    """Inside it, this thread's `map_samples` uses `executor`; for None, this computer's cores."""
     token = _executor.set(executor)
     try:
         yield

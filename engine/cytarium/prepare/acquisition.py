@@ -158,12 +158,13 @@ def _trace(times: Float32, columns: list[Float32 | None], alive: Progress) -> Tr
     medians = np.full((len(columns), len(counts)), np.nan, np.float32)
     unsteady_signal = np.zeros(len(counts), dtype=bool)
     filled = np.flatnonzero(counts)
+    bins = np.column_stack([starts[filled], starts[filled + 1]]).tolist()
     for row, column in zip(medians, columns, strict=True):
         if column is None or not len(filled):
             continue
         alive(0)
         values = column[order]
-        row[filled] = [np.median(values[starts[i] : starts[i + 1]]) for i in filled]
+        row[filled] = [_median(values[first:last]) for first, last in bins]
         # The share of events above the usual median shows a shift on any scale.
         above = values > _usual(row[filled], counts[filled])
         shares = np.add.reduceat(above, starts[filled], dtype=np.int64) / counts[filled]
@@ -195,6 +196,16 @@ def _unsteady_rate(counts: Array) -> Mask:
     return np.asarray(unsteady & (np.abs(counts - usual) > STANDARD_ERRORS * np.sqrt(usual)))
 
 
+def _median(values: Float32) -> float:
+    """`np.median`, which takes ten times as long over the few events of a bin."""
+    ordered, count = np.sort(values), len(values)
+    return (
+        np.nan if math.isnan(ordered[-1]) else (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+    )
+
+
 def _usual(by_bin: Array, counts: Array) -> float:
     """The median over events, not over bins, so that a long pause does not set it."""
-    return float(np.quantile(by_bin, 0.5, weights=counts, method="inverted_cdf"))
+    order = np.argsort(by_bin)
+    events_so_far = np.cumsum(counts[order])
+    return float(by_bin[order[np.searchsorted(events_so_far, events_so_far[-1] / 2)]])

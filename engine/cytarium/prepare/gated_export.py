@@ -9,6 +9,8 @@ import numpy as np
 from cytarium.arrays import Array
 from cytarium.io.channels import unique_names
 from cytarium.io.fcs_writer import POPULATION_KEYWORD, write_fcs
+from cytarium.parallel import map_samples, samples_on
+from cytarium.prepare.instrument import most_values
 from cytarium.prepare.populations import Populations
 from cytarium.prepare.spillover_keywords import (
     COMPENSATED_KEYWORD,
@@ -31,14 +33,16 @@ def write_population(
     """Values stay uncompensated and the matrix in use goes with them, as from an instrument."""
     cohort, hierarchy = populations.cohort, populations.hierarchy
     gate = hierarchy.find(population)
-    for index, stem in enumerate(_stems(cohort.names)):
+    stems = _stems(cohort.names)
+
+    def write(index: int, alive: Progress) -> None:
         sample = cohort.samples[index]
-        part = progress.part(index / len(cohort.samples), (index + 1) / len(cohort.samples))
-        part(0, f"Writing {sample.name}")
         rows = np.flatnonzero(populations.sample(index).mask(gate))
-        extras = extra_channels(index, part)
+        alive(0)
+        extras = extra_channels(index, alive)
         own = cohort.read(sample, sample.matched)[rows]
         events = np.column_stack([own, *(v[rows].astype(np.float32) for v in extras.values())])
+        alive(0)
         names = unique_names([*(channel.name for channel in sample.channels), *extras])
         labels = [channel.label for channel in sample.channels] + [""] * len(extras)
 
@@ -56,7 +60,11 @@ def write_population(
             keywords["$SPILLOVER"] = spillover_keyword(status.matrix, sample)
         elif status.state == "already applied":
             keywords[COMPENSATED_KEYWORD] = "TRUE"
-        write_fcs(folder / f"{stem}.fcs", events, names, labels, keywords)
+        write_fcs(folder / f"{stems[index]}.fcs", events, names, labels, keywords)
+
+    # Never on a cluster, whose workers may not see this folder.
+    with samples_on(None):
+        map_samples(write, range(len(stems)), progress, "Writing", values_each=most_values(cohort))
 
 
 def _stems(samples: tuple[str, ...]) -> list[str]:

@@ -57,6 +57,8 @@ class Spillover(Parameters):
         rows = [i for i in columns if i < len(self.values)]
         if not rows:
             return None
+        if len(columns) == len(self.channels):
+            return self
         return self.of([self.channels[i] for i in columns], self.array[np.ix_(rows, columns)])
 
     def table(self) -> pd.DataFrame:

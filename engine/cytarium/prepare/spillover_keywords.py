@@ -1,6 +1,7 @@
 """What a sample's keywords and channel names say about its compensation."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -51,7 +52,13 @@ def own_matrix(sample: Sample) -> Spillover | None:
         if not _is_bare_identity(sample.keywords.get("$COMP", "")):
             raise CytariumError("Its keyword $COMP does not name its channels.", _REMEDY)
         return None
-    count, *fields = (part.strip() for part in sample.keywords[keyword].strip(" ,").split(","))
+    names = tuple(channel.name for channel in sample.channels)
+    return _parsed(keyword, sample.keywords[keyword], names, sample.matched)
+
+
+@lru_cache(maxsize=256)  # The files of a plate mostly share one matrix.
+def _parsed(keyword: str, text: str, names: tuple[str, ...], matched: tuple[str, ...]) -> Spillover:
+    count, *fields = (part.strip() for part in text.strip(" ,").split(","))
     try:
         size = int(count)
         if len(fields) == size:
@@ -59,7 +66,7 @@ def own_matrix(sample: Sample) -> Spillover | None:
         values = np.array(fields[size:], dtype=np.float64).reshape(size, size)
         if np.allclose(np.diag(values), 100):
             values /= 100
-        return Spillover.of([_cohort_name(sample, name) for name in fields[:size]], values)
+        return Spillover.of([_cohort_name(name, names, matched) for name in fields[:size]], values)
     except ValueError:
         raise CytariumError(f"Its keyword {keyword} is not a square matrix.", _REMEDY) from None
 
@@ -70,15 +77,14 @@ def spillover_keyword(matrix: Spillover, sample: Sample) -> str:
     return ",".join([str(len(names)), *names, *map(repr, matrix.array.ravel().tolist())])
 
 
-def _cohort_name(sample: Sample, written: str) -> str:
-    names = [channel.name for channel in sample.channels]
+def _cohort_name(written: str, names: tuple[str, ...], matched: tuple[str, ...]) -> str:
     keys = [channel_key(name) for name in names]
     if written in names:
-        return sample.matched[names.index(written)]
+        return matched[names.index(written)]
     if channel_key(written) in keys:
-        return sample.matched[keys.index(channel_key(written))]
+        return matched[keys.index(channel_key(written))]
     if written.isdecimal() and 1 <= int(written) <= len(names):
-        return sample.matched[int(written) - 1]
+        return matched[int(written) - 1]
     return written
 
 

@@ -21,6 +21,7 @@ SUMMARIES = ("median", "geometric_mean", "robust_cv")
 
 # One standard deviation either side of a bell curve's middle.
 _QUANTILES = np.array([0.1587, 0.5, 0.8413])
+_VALUES_AT_ONCE = 250_000  # Small samples go quicker with many markers in one array.
 
 
 class StatisticsParameters(Parameters):
@@ -64,12 +65,16 @@ def summarise(
         sample.load(possible, present.values())
         counts = np.full(len(gates), np.nan)
         summaries = np.full((len(gates), len(SUMMARIES), len(axes)), np.nan)
+        places, columns = list(present), [sample.values(axis) for axis in present.values()]
         for gate in possible:
-            alive(0)
             row, members = gates.index(gate), np.flatnonzero(sample.mask(gate))
             counts[row] = len(members)
-            for place, axis in present.items():
-                summaries[row, :, place] = _summaries(sample.values(axis).take(members))
+            together = max(_VALUES_AT_ONCE // max(len(members), 1), 1)
+            for start in range(0, len(places) if len(members) else 0, together):
+                alive(0)
+                part = slice(start, start + together)
+                values = np.stack([column.take(members) for column in columns[part]])
+                summaries[row][:, places[part]] = _summaries(values)
         with np.errstate(invalid="ignore"):
             shares = [counts, 100 * counts / counts[parents], 100 * counts / counts[0]]
         return np.column_stack([*shares, summaries.reshape(len(gates), -1)])
@@ -94,19 +99,22 @@ def summarise(
     return Statistics(table, cohort.names, markers, wells, cohort.sample_table, tuple(notes))
 
 
-def _summaries(values: Float32) -> tuple[float, float, float]:
-    """The median, the geometric mean of the positive values, and the robust CV in percent.
+def _summaries(values: Float32) -> Float64:
+    """Summaries × rows: the median, the geometric mean of positives, and the robust CV in percent.
 
     Sorts `values` in place, which with vector instructions is quicker than three selections.
     """
     values.sort()
     bounds = np.array([-np.inf, 0, np.finfo(np.float32).max], np.float32)
-    first, positive, end = np.searchsorted(values, bounds, side="right")
-    if first == end:
-        return np.nan, np.nan, np.nan
-    places = first + _QUANTILES * (end - first - 1)
-    below, above = values[np.array([np.floor(places), np.ceil(places)], int)].astype(np.float64)
-    low, median, high = below + (above - below) * (places % 1)
-    logs = np.log(values[positive:end], out=values[positive:end])
-    geometric_mean = np.exp(logs.mean(dtype=np.float64)) if len(logs) else np.nan
-    return median, geometric_mean, 50 * (high - low) / median if median > 0 else np.nan
+    cuts = np.array([row.searchsorted(bounds, "right") for row in values])
+    first, positive, end = cuts.T
+    places = first + _QUANTILES[:, np.newaxis] * (end - first - 1)
+    neighbours = np.array([np.floor(places), np.ceil(places)], int).clip(0, values.shape[1] - 1)
+    below, above = values[np.arange(len(values)), neighbours].astype(np.float64)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        low, median, high = np.where(first < end, below + (above - below) * (places % 1), np.nan)
+        spread = np.where(median > 0, 50 * (high - low) / median, np.nan)
+        for row, (_, start, stop) in zip(values, cuts.tolist(), strict=True):
+            row[:start] = row[stop:] = 1
+        logs = np.log(values, out=values).sum(axis=1, dtype=np.float64)
+        return np.array([median, np.exp(logs / (end - positive)), spread])

@@ -52,6 +52,7 @@ def gated_events(
         channels = {"Cluster": clusters.of_sample(cohort.names[index])} if clusters else {}
         if sample_map and mapped:
             events, rows = mapped.read(index), mapped.event_indices(index)
+            progress(0)
             coordinates = np.arange(min(F_CHANNELS, len(sample_map.samples) - 1))
             values: dict[str, Array] = {}
             if tree:
