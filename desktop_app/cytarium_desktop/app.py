@@ -1,6 +1,7 @@
 """Starts the window: `cytarium-desktop [PATH...]`."""
 
 import argparse
+import builtins
 import logging
 import sys
 from importlib.resources import files
@@ -67,4 +68,6 @@ def set_up(application: QApplication) -> None:
     # The window's thread asks for the GIL hundreds of times in one redraw, and by default a busy
     # job lets it wait 5 ms each time.
     sys.setswitchinterval(0.0002)
+    # PySide reads the source of every module that is imported, for a feature that we do not use.
+    builtins.__import__ = builtins.__orig_import__  # type: ignore[attr-defined]
     Collector(application)

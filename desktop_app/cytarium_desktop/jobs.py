@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QThread, Signal
 
 from cytarium.progress import Cancelled, Progress
+from cytarium_desktop.right_of_way import right_of_way
 from cytarium_desktop.turns import in_turn, waiting_turns
 
 Work = Callable[[Progress], Any]
@@ -45,6 +46,7 @@ class Job(QThread):
     def _report(self, fraction: float, message: str, partial: object) -> None:
         if self.cancelled:
             raise Cancelled
+        right_of_way.give_way()
         now = time.monotonic()
         if partial is not None or now - self._last_report > SECONDS_BETWEEN_REPORTS:
             self._last_report = now

@@ -8,6 +8,8 @@ from functools import cache
 from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer
 from shiboken6 import isValid
 
+from cytarium_desktop.right_of_way import right_of_way
+
 # With no pause at all, Qt may run two pieces before it looks at anything else.
 PAUSE_MILLISECONDS = 3
 
@@ -27,7 +29,8 @@ class _Turns(QTimer):
         # Before as well as after, since the piece may show a dialog or raise.
         self.start(PAUSE_MILLISECONDS)
         if isValid(owner):
-            piece()
+            with right_of_way.taken():
+                piece()
         self.start(PAUSE_MILLISECONDS)
         self.last_taken = time.monotonic()
 
