@@ -32,6 +32,7 @@ def fit_cells(
     quality: Quality, parameters: ClusterParameters, progress: Progress = SILENT
 ) -> CellFit:
     clustering = fit_clusters(quality.kept_cells(progress), parameters, progress)
+    progress(1)
     return CellFit(roster_of(quality.measured.expression, quality.kept), parameters, clustering)
 
 

@@ -96,12 +96,14 @@ def fit_default(
     hierarchy = build_hierarchy(points, core, seed, progress.part(0.8, 0.98))
     chosen_k, silhouette = choose_k(hierarchy, points, core, progress.part(0.98, 1))
 
+    progress(1)
     # Cells outside the sample get the stage at which their loss would have admitted them.
     stages = np.ones(count, np.int32)
     if parameters.pacing:
         difficulty = judge(explained, hierarchy.neighbours)
         stages[:] = ~difficulty.outlier * (1 + np.searchsorted(shares, difficulty.rank, "right"))
     stages[sample] = history.admission_stage
+    progress(1)
     return Clustering(
         "default",
         np.asarray(expression.genes, str)[model.genes],
@@ -121,6 +123,7 @@ def _learn(
     pseudocount = one_count(log_values)
     values = with_pseudocount(log_values, pseudocount)
     gene_count = parameters.gene_count or GENE_COUNT
+    progress(0.02, "Choosing genes")
     views = choose_views(log_values, values, gene_count)
     progress(0.05, "Choosing genes")
     difficulty = Difficulty(np.zeros(count), np.zeros(count, bool))

@@ -36,6 +36,7 @@ def embed(
         arrange = umap_layout if method == "umap" else tsne_layout
         layout = arrange(sample, layout, seed, progress.part(0, share))
 
+    progress(share)
     positions = np.empty((len(points), 2), np.float32)
     positions[laid_out] = layout
     if len(others):
@@ -59,6 +60,7 @@ def _placed(
     points: Array, sample: Array, layout: Float32, seed: int, progress: Progress
 ) -> Float32:
     """A weighted mean of the positions of each point's nearest neighbours in the sample."""
+    progress(0)
     indices, _ = nearest_among(points, sample, _PLACING_NEIGHBOURS, seed, progress.part(0, 0.95))
 
     def place(neighbours: Array) -> Array:

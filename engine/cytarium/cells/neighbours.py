@@ -40,6 +40,7 @@ def nearest_among(
     """Each query's min(k, len(points)) nearest `points`: indices and distances, nearest first."""
     from cytarium.prepare.distances import as_rows
 
+    progress(0, _MESSAGE)
     rows = as_rows(points)
     asking = rows if queries is points else as_rows(queries)
     progress(0, _MESSAGE)

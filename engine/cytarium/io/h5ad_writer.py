@@ -27,22 +27,26 @@ def write_h5ad(
 
     CELLxGENE needs unique names for cells and genes, and knows no nullable column types.
     """
-    import anndata
     import h5py
+    from anndata.io import write_elem
 
     # HDF5 would read a slash in a column's name as a path.
     names = _unique([str(name).replace("/", "_") for name in cells.columns])
     columns = {name: _plain(column) for name, (_, column) in zip(names, cells.items(), strict=True)}
-    rest = anndata.AnnData(
-        obs=pd.DataFrame(columns, index=_unique(cells.index)),
-        var=pd.DataFrame(index=_unique(genes)),
-        obsm=coordinates,
-        uns=facts,
-    )
     progress(0)
-    rest.write_h5ad(path)
+    elements = {
+        "obs": pd.DataFrame(columns, index=_unique(cells.index)),
+        "var": pd.DataFrame(index=_unique(genes)),
+        "obsm": dict(coordinates or {}),
+        "uns": dict(facts or {}),
+        **{name: {} for name in ("layers", "obsp", "varm", "varp")},
+    }
     matrices = {"X": values} | {f"layers/{name}": each for name, each in (layers or {}).items()}
-    with h5py.File(path, "r+") as file:
+    with h5py.File(path, "w") as file:
+        file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+        for name, element in elements.items():
+            progress(0)
+            write_elem(file, name, element)
         for done, (name, matrix) in enumerate(matrices.items()):
             part = progress.part(done / len(matrices), (done + 1) / len(matrices))
             write_matrix(file, name, matrix.tocsr().astype(np.float32, copy=False), part)

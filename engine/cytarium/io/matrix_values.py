@@ -139,6 +139,7 @@ def make_expression(
     progress: Progress = SILENT,
 ) -> Expression:
     """`values` come from `tidy_matrix`. Cells belong to `sample` unless a column says otherwise."""
+    progress(0)
     cells, genes = as_text(pd.Series(cells)), as_text(pd.Series(genes))
     if values.shape != (len(cells), len(genes)):
         raise FileError(

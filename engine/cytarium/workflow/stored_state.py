@@ -78,16 +78,20 @@ def from_state(
         replace(file, path=Path(os.path.normpath(real_folder / file.path)))
         for file in TypeAdapter(list[DataFile]).validate_python(state["known_files"])
     ]
-    runs = []
-    for index, stored in enumerate(state["runs"]):
-        progress(index / len(state["runs"]), "Reading results")
+    runs: list[Run] = []
+
+    def read(name: str) -> bytes:
+        progress(len(runs) / len(state["runs"]), "Reading results")
+        return read_blob(name)
+
+    for stored in state["runs"]:
         step = steps_for(kind)[stored["step"]]
         names = [each.name for each in lineage(kind, [step.name])]
         origin = Origin(
             load_settings(kind, names, stored["settings"]),
             tuple(known[position] for position in stored["files"]),
         )
-        result = decode_result(step, stored["result"], read_blob)
+        result = decode_result(step, stored["result"], read)
         notes = {name: tuple(sentences) for name, sentences in stored["notes"].items()}
         details = stored["finished"], stored["seconds"], stored["versions"]
         runs.append(Run(step.name, origin, result, notes, *details))

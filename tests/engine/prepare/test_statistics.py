@@ -126,6 +126,17 @@ def test_the_check_flags_the_clog_and_nothing_else(example):
     assert span == pytest.approx(raw.CLOG, abs=0.5)
 
 
+def test_the_trace_holds_the_median_of_each_bin(tmp_path):
+    random = np.random.default_rng(0)
+    times, x = np.sort(random.integers(50, size=3000)), random.normal(size=3000).astype(np.float32)
+    x[0] = np.nan
+    cohort = written(tmp_path, a={"Time": times, "X": x})
+    trace = check_acquisition(cohort, AcquisitionParameters()).traces["a"]
+    bins = np.digitize(times, trace.edges)
+    assert set(trace.counts % 2) == {0, 1}
+    np.testing.assert_allclose(trace.medians[0], [np.median(x[bins == b]) for b in np.unique(bins)])
+
+
 def test_the_check_flags_few_events_and_a_saturated_detector(tmp_path):
     random = np.random.default_rng(0)
     signal = random.uniform(0, 1000, 20_000)

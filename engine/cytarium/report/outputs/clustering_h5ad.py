@@ -34,11 +34,12 @@ def clustered_h5ad(
         colours = np.array([colour_of(place) for place in range(len(clusters.names))], object)
         # Tools tell from `log1p` that the values are logarithms already.
         facts = {"cluster_colors": colours, "log1p": {}, EXPORT_KEY: "clustered cells"}
+        cells = _cell_table(fit, clusters, sheet)
         progress(0.4, "Writing")
         write_h5ad(
             path,
             values,
-            _cell_table(fit, clusters, sheet),
+            cells,
             kept.genes,
             layers={"counts": kept.values} if kept.kind == "counts" else None,
             coordinates={
