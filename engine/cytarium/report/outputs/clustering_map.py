@@ -29,6 +29,7 @@ from cytarium.report.palette import diameter_of, limits_of
 
 BY_CLUSTER = "Cluster"
 MOST_LABELLED_CLUSTERS = 60
+_LABEL_SHARE = 0.04  # of the plot's width and height
 
 PickedCluster = Annotated[
     str | None, Field(title="Cluster", description="The cluster that stands out in every figure.")
@@ -83,8 +84,9 @@ def map_plot(
         own, size = names[codes] == picked, diameter_of(Points(x, y)) + 3
         layers.append(Points(x[own], y[own], _part_of(colour, own), size=size))
     present = np.unique(codes)[:MOST_LABELLED_CLUSTERS]
-    middles = np.array([_middle(cell_map.positions[codes == code]) for code in present])
-    layers.append(Labels(middles[:, 0], middles[:, 1], names[present].tolist()))
+    corners = np.array([[x.min(), y.min()], [x.max(), y.max()]])
+    places = np.array([_label_place(cell_map.positions[codes == c], corners) for c in present])
+    layers.append(Labels(places[:, 0], places[:, 1], names[present].tolist()))
     method = EMBEDDING_NAMES[cell_map.method]
     return Plot(layers, Axis(f"{method} 1", ticks=()), Axis(f"{method} 2", ticks=()))
 
@@ -140,6 +142,15 @@ def _part_of(colour: Categories | Gradient, chosen: Array) -> Categories | Gradi
     if isinstance(colour, Categories):
         return replace(colour, codes=colour.codes[chosen])
     return replace(colour, values=colour.values[chosen], limits=limits_of(colour))
+
+
+def _label_place(positions: Array, corners: Array) -> Array:
+    """On the cluster, or above or below one that is so small that its label would hide it."""
+    middle, size = _middle(positions), _LABEL_SHARE * np.ptp(corners, axis=0)
+    if np.mean(np.all(np.abs(positions - middle) < size / 2, axis=1)) < 0.9:
+        return middle
+    inwards = 1 if middle[1] < corners[:, 1].mean() else -1
+    return np.array([middle[0], middle[1] + inwards * size[1]])
 
 
 def _middle(positions: Array) -> Array:

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import anndata
 import numpy as np
 import pytest
 
 import cytarium
 from cytarium.cells.edits import rename
+from cytarium.report.figure import Gradient
+from cytarium.report.outputs.clustering_map import map_plot
 from known_cells import four_groups
 
 
@@ -46,6 +50,18 @@ def test_the_h5ad_meets_what_cellxgene_asks_and_loses_no_column(analysis, kept, 
     assert found.obs["cluster_input"].tolist() == kept.obs["cluster"].tolist()
     assert found.obs["dose_ml"].dtype == np.float64
     assert {"sample", "condition", "group"} <= set(found.obs)
+
+
+def test_a_label_lies_on_a_wide_cluster_and_beside_a_tiny_one(analysis):
+    clusters, cell_map = analysis.run("clusters"), analysis.run("embedding")
+    positions = np.random.default_rng(0).uniform(0, 100, cell_map.positions.shape)
+    positions[clusters.codes[cell_map.rows] == 0] = 50, 100
+    plot = map_plot(
+        clusters, replace(cell_map, positions=positions), Gradient("x", positions[:, 0])
+    )
+    labels = plot.layers[-1]
+    assert labels.x[0] == 50 and 90 < labels.y[0] < 98
+    assert [labels.x[1], labels.y[1]] in positions.tolist()
 
 
 def test_the_dot_plot_and_the_gene_picture_show_the_genes_levels(analysis, kept):
