@@ -1,6 +1,7 @@
 """An open project. Widgets show it and send it edits; they keep no analysis state themselves."""
 
 from collections.abc import Callable, Sequence
+from threading import Thread
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -121,7 +122,9 @@ class Session(QObject):
         # Other jobs may wind down unseen, but this one would write what is being discarded.
         self._autosaving.cancel_and_wait()
         cancel_tasks(self)
-        self._recovery.discard()
+        self._recovery.withdraw()
+        # Deleting large results waits for the disk. Python lets the thread finish before it exits.
+        Thread(target=self._recovery.discard, daemon=False).start()
         in_turn(self, self.runner.forget)
 
     def _apply(self, change: Callable[[], None]) -> None:

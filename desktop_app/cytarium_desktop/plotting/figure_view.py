@@ -12,8 +12,10 @@ from cytarium.report.figure import Bars, Figure, Points
 from cytarium_desktop.plotting.plot_view import PlotView
 from cytarium_desktop.right_of_way import right_of_way
 from cytarium_desktop.text import tooltip
+from cytarium_desktop.turns import in_turn
 
 LEAST_PLOT_SIZE = 115
+FEW_PLOTS = 2
 
 
 class FigureView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
@@ -36,6 +38,10 @@ class FigureView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         arrangement = figure.columns, [plot is None for plot in figure.plots], ink, paper
         if arrangement != self._arrangement:
             self._arrangement = arrangement
+            if len(figure.plots) > FEW_PLOTS:
+                # Building them takes as long as painting them, so input gets in between.
+                self.viewport().setUpdatesEnabled(False)
+                in_turn(self, lambda: self.viewport().setUpdatesEnabled(True))
             self.setBackground(paper)
             self.ci.clear()
             self.plots = []

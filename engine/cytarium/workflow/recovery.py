@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -77,6 +78,11 @@ class Recovery:
 
     def release(self) -> None:
         self._lock.release(force=True)
+
+    def withdraw(self) -> None:
+        """The quick part of discarding: from here on, nothing is offered for recovery."""
+        with suppress(OSError):
+            (self.folder / STATE).unlink()
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
