@@ -2,12 +2,11 @@
 
 import dataclasses
 import hashlib
-import io
 import json
 import math
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, BinaryIO, get_type_hints
+from typing import IO, Any, BinaryIO, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from cytarium.progress import SILENT, Progress
 from cytarium.workflow.step import Step
 
 Blob = bytes | Array
+OpenBlob = Callable[[str], IO[bytes]]
 
 
 def encode_result(result: Any) -> tuple[str, dict[str, Blob]]:
@@ -47,9 +47,10 @@ class _ReportingWriter:
         return self.file.write(block)
 
 
-def decode_result(step: Step, name: str, read: Callable[[str], bytes]) -> Any:
+def decode_result(step: Step, name: str, open_blob: OpenBlob) -> Any:
     """The step's return annotation decides what is built, whatever the file says."""
-    tree = _decode(json.loads(read(name)), read)
+    with open_blob(name) as file:
+        tree = _decode(json.load(file), open_blob)
     return getattr(_holder(result_type(step))(value=tree), "value")  # noqa: B009
 
 
@@ -113,35 +114,38 @@ def _add_array(array: Array, blobs: dict[str, Blob]) -> str:
     return name
 
 
-def _decode(node: Any, read: Callable[[str], bytes]) -> Any:
+def _decode(node: Any, open_blob: OpenBlob) -> Any:
     match node:
         case list():
-            return tuple(item if type(item) is str else _decode(item, read) for item in node)
+            return tuple(item if type(item) is str else _decode(item, open_blob) for item in node)
         case {"$float": text}:
             return float(text)
         case {"$array": name}:
-            return np.load(io.BytesIO(read(name)), allow_pickle=False)
+            with open_blob(name) as file:
+                return np.lib.format.read_array(file, allow_pickle=False)
         case {"$parameters": values}:
             return values
         case {"$table": table}:
-            index = pd.Index(_decode_column(table["index"], read), name=table["index_name"])
-            columns = {name: _decode_column(column, read) for name, column in table["columns"]}
+            index = pd.Index(_decode_column(table["index"], open_blob), name=table["index_name"])
+            columns = {name: _decode_column(column, open_blob) for name, column in table["columns"]}
             return pd.DataFrame(columns, index=index)
         case {"$sparse": parts}:
-            data, indices, starts, shape = _decode(parts, read)
+            data, indices, starts, shape = _decode(parts, open_blob)
             matrix = sparse.csr_array((data, indices, starts), shape=shape)
             matrix.check_format()
             return matrix
         case {"$map": items}:
-            return dict(_decode(items, read))
+            return dict(_decode(items, open_blob))
         case dict():
-            return {name: _decode(value, read) for name, value in node.items()}
+            return {name: _decode(value, open_blob) for name, value in node.items()}
     return node
 
 
-def _decode_column(node: Any, read: Callable[[str], bytes]) -> Any:
+def _decode_column(node: Any, open_blob: OpenBlob) -> Any:
     if "codes" in node:
-        categories = _decode_column(node["categories"], read)
-        return pd.Categorical.from_codes(_decode(node["codes"], read), categories, node["ordered"])
-    values = _decode(node["values"], read)
+        categories = _decode_column(node["categories"], open_blob)
+        return pd.Categorical.from_codes(
+            _decode(node["codes"], open_blob), categories, node["ordered"]
+        )
+    values = _decode(node["values"], open_blob)
     return pd.Series(values, dtype=node["type"]).array if "type" in node else values

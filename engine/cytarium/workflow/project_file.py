@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from cytarium.errors import FileError, ParameterError
 from cytarium.io.faults import is_there
+from cytarium.io.reporting_file import ReportingFile
 from cytarium.progress import SILENT, Progress
 from cytarium.workflow.data_files import refreshed, relinked
 from cytarium.workflow.encoding import write_blob
@@ -82,11 +83,13 @@ def write_archive(project: Project, folder: Path, file: BinaryIO, progress: Prog
 def load_project(path: Path, progress: Progress = SILENT) -> Saved:
     """Open a project, notice changed data, and look below its folder for data that has moved."""
     path = path.absolute()
-    with reading(path, "project"), zipfile.ZipFile(path) as archive:
+    with (
+        reading(path, "project"),
+        ReportingFile(path, progress.part(0, 0.5)) as file,
+        zipfile.ZipFile(file) as archive,
+    ):
         state = _read_state(archive, path)
-        project = from_state(
-            state, _folder(path), lambda name: archive.read(f"blobs/{name}"), progress.part(0, 0.5)
-        )
+        project = from_state(state, _folder(path), lambda name: archive.open(f"blobs/{name}"))
         revision = state["revision"]
     files = relinked(project.files, _folder(path), progress.part(0.5, 0.6))
     return Saved(replace(project, files=refreshed(files, progress.part(0.6, 1))), path, revision)

@@ -70,7 +70,7 @@ class Recovery:
         with reading(path, "project"):
             state = parse_state(path.read_bytes(), "project", path)
             project = from_state(
-                state, self.folder, lambda name: (self.folder / name).read_bytes(), progress
+                state, self.folder, lambda name: (self.folder / name).open("rb"), progress
             )
         project = replace(project, files=refreshed(project.files, progress, hash_new=False))
         based_on = state["based_on"]

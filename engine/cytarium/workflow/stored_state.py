@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from cytarium.errors import FileError
 from cytarium.parameters import Parameters
 from cytarium.progress import SILENT, Progress
 from cytarium.workflow.data_files import DataFile
-from cytarium.workflow.encoding import Blob, decode_result, encode_result
+from cytarium.workflow.encoding import Blob, OpenBlob, decode_result, encode_result
 from cytarium.workflow.graph import lineage, steps_for
 from cytarium.workflow.project import Origin, Project, Run
 from cytarium.workflow.runner import versions
@@ -70,7 +70,7 @@ def to_state(project: Project, folder: Path) -> tuple[dict[str, Any], dict[str, 
 def from_state(
     state: Mapping[str, Any],
     folder: Path,
-    read_blob: Callable[[str], bytes],
+    open_blob: OpenBlob,
     progress: Progress = SILENT,
 ) -> Project:
     kind, real_folder = state["kind"], folder.resolve()
@@ -78,20 +78,16 @@ def from_state(
         replace(file, path=Path(os.path.normpath(real_folder / file.path)))
         for file in TypeAdapter(list[DataFile]).validate_python(state["known_files"])
     ]
-    runs: list[Run] = []
-
-    def read(name: str) -> bytes:
-        progress(len(runs) / len(state["runs"]), "Reading results")
-        return read_blob(name)
-
-    for stored in state["runs"]:
+    runs = []
+    for index, stored in enumerate(state["runs"]):
+        progress(index / len(state["runs"]), "Reading results")
         step = steps_for(kind)[stored["step"]]
         names = [each.name for each in lineage(kind, [step.name])]
         origin = Origin(
             load_settings(kind, names, stored["settings"]),
             tuple(known[position] for position in stored["files"]),
         )
-        result = decode_result(step, stored["result"], read)
+        result = decode_result(step, stored["result"], open_blob)
         notes = {name: tuple(sentences) for name, sentences in stored["notes"].items()}
         details = stored["finished"], stored["seconds"], stored["versions"]
         runs.append(Run(step.name, origin, result, notes, *details))

@@ -54,4 +54,5 @@ def test_values_come_back_as_they_were(value):
         write_blob(blobs[key], file)
     json.loads(blobs[name], parse_constant=pytest.fail)
     step = Step("held", "", "", (), "Data", (), Parameters, holding)
-    assert_same(decode_result(step, name, lambda key: files[key].getvalue()), Held(value))
+    decoded = decode_result(step, name, lambda key: io.BytesIO(files[key].getvalue()))
+    assert_same(decoded, Held(value))
