@@ -135,6 +135,14 @@ class Task(QObject):
         self.busy_changed.emit()
 
 
+def tidy_up_unseen(work: Callable[[], object]) -> None:
+    """Run `work` like a job that was cancelled: nobody hears of it, but closing waits for it."""
+    job = Job(lambda _: work(), wants_partial=False)
+    job.cancelled = True
+    _alive.add(job)
+    job.start()
+
+
 def cancel_tasks(owner: QObject) -> None:
     for task in owner.findChildren(Task):
         task.cancel()

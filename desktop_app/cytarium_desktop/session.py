@@ -1,7 +1,6 @@
 """An open project. Widgets show it and send it edits; they keep no analysis state themselves."""
 
 from collections.abc import Callable, Sequence
-from threading import Thread
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -12,7 +11,7 @@ from cytarium.workflow.project import Project
 from cytarium.workflow.project_file import Saved
 from cytarium.workflow.recovery import Recovery
 from cytarium.workflow.runner import Runner
-from cytarium_desktop.jobs import Task, Work, cancel_tasks
+from cytarium_desktop.jobs import Task, Work, cancel_tasks, tidy_up_unseen
 from cytarium_desktop.scheduler import Scheduler
 from cytarium_desktop.turns import in_turn
 
@@ -123,8 +122,7 @@ class Session(QObject):
         self._autosaving.cancel_and_wait()
         cancel_tasks(self)
         self._recovery.withdraw()
-        # Deleting large results waits for the disk. Python lets the thread finish before it exits.
-        Thread(target=self._recovery.discard, daemon=False).start()
+        tidy_up_unseen(self._recovery.discard)  # Deleting large results waits for the disk.
         in_turn(self, self.runner.forget)
 
     def _apply(self, change: Callable[[], None]) -> None:

@@ -4,7 +4,8 @@
 #
 #   sudo installer/linux/check.sh dist/Cytarium-*-linux.tar.gz [SCREENSHOT.png]
 #
-# It needs Debian's xvfb, xdotool, strace and libglib2.0-bin, and imagemagick for a screenshot.
+# It needs Debian's xvfb, xdotool, strace, libglib2.0-bin and desktop-file-utils, and imagemagick
+# for a screenshot.
 set -euo pipefail
 
 fail() {
