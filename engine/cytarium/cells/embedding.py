@@ -60,7 +60,6 @@ def _placed(
     points: Array, sample: Array, layout: Float32, seed: int, progress: Progress
 ) -> Float32:
     """A weighted mean of the positions of each point's nearest neighbours in the sample."""
-    progress(0)
     indices, _ = nearest_among(points, sample, _PLACING_NEIGHBOURS, seed, progress.part(0, 0.95))
 
     def place(neighbours: Array) -> Array:

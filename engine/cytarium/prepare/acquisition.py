@@ -199,13 +199,14 @@ def _unsteady_rate(counts: Array) -> Mask:
 def _median(values: Float32) -> float:
     """`np.median`, which takes ten times as long over the few events of a bin."""
     ordered, count = np.sort(values), len(values)
-    return (
-        np.nan if math.isnan(ordered[-1]) else (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
-    )
+    if math.isnan(ordered[-1]):
+        return np.nan
+    return float((ordered[(count - 1) // 2] + ordered[count // 2]) / 2)
 
 
 def _usual(by_bin: Array, counts: Array) -> float:
     """The median over events, not over bins, so that a long pause does not set it."""
+    # np.quantile takes weights too, but its overhead adds up over a plate of small files.
     order = np.argsort(by_bin)
     events_so_far = np.cumsum(counts[order])
     return float(by_bin[order[np.searchsorted(events_so_far, events_so_far[-1] / 2)]])
