@@ -106,13 +106,22 @@ def cluster(
     accept_names: Annotated[
         bool, Parameter(help="Give the clusters their suggested names.", negative="")
     ] = False,
+    remove_clusters: Annotated[
+        str,
+        Parameter(
+            help="Junk clusters of cells, with commas, as the command numbers them without this "
+            "flag. The other cells are clustered again.",
+            show_default=False,
+        ),
+    ] = "",
     **flags: Any,
 ) -> None:
     """Cluster single cells by their genes, or cytometry events by their markers."""
     analysis = _open(inputs, kind)
     own = analysis.project.kind == "cells" and "cell_types" in flags and "population" not in flags
     steps = ["marker_genes" if own else "clusters", "suggestions", *_names(also)]
-    _finish(analysis, steps, out, flags, CLUSTER_FLAGS, accept_names=accept_names)
+    junk = _names(remove_clusters)
+    _finish(analysis, steps, out, flags, CLUSTER_FLAGS, accept_names=accept_names, junk=junk)
 
 
 @app.command
@@ -278,6 +287,7 @@ def _finish(
     scheduler: str | None = None,
     about: Sequence[str] = (),
     accept_names: bool = False,
+    junk: Sequence[str] = (),
 ) -> None:
     analysis.scheduler, out = scheduler, out.expanduser()
     asked, steps = steps, analysis.project.with_followers(steps)
@@ -287,6 +297,8 @@ def _finish(
         analysis.configure(steps, parsed(given, flags, analysis.project.kind), about)
         # The flags decide whether a comparison takes clusters, and so what follows from those.
         steps = analysis.project.with_followers(asked)
+        if junk:
+            analysis.remove_clusters(junk)
         analysis.update(["sheet", *steps], progress.part(0, 0.8))
         if accept_names:
             analysis.accept_names()

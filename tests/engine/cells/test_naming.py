@@ -86,6 +86,14 @@ def test_nothing_is_named_until_it_is_accepted_and_names_outlive_junk(analysis):
     assert analysis.table("cell_quality")["kept"].tolist() == [True] * 90 + [False] * 30
 
 
+def test_junk_is_removed_on_the_command_line(tmp_path):
+    blood_cells().write_h5ad(data := tmp_path / "blood.h5ad")
+    flags = "--k 3 --remove-clusters 3 --accept-names"
+    app(["cluster", str(data), "--out", str(tmp_path / "out"), *flags.split()])
+    clusters = Analysis.open(tmp_path / "out/analysis.cytarium").run("clusters")
+    assert clusters.names == ("T cells", "B cells") and not clusters.labels[90:].any()
+
+
 def test_ribosomal_and_mitochondrial_genes_come_last(analysis):
     levels, clusters = analysis.run("gene_levels"), analysis.run("clusters")
     plain = marker_genes(levels, clusters, MarkerParameters(ribosomal_last=False))
