@@ -7,8 +7,10 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from cytarium.decisions import Answer, Decision
 from cytarium.workflow.decided import decisions_of
+from cytarium.workflow.opening.sheets import sheets_of
 from cytarium_desktop.session.session import Session
 from cytarium_desktop.session.view import SessionView
+from cytarium_desktop.widgets import dialogs
 from cytarium_desktop.widgets.answers import answer_buttons
 from cytarium_desktop.widgets.text import plain_label
 
@@ -50,5 +52,15 @@ class DecisionsPage(SessionView):
     def _choose(self, setting: str, answer: Answer) -> None:
         if answer is SHOW_SETTING:
             self.session.setting_wanted.emit(setting)
-        else:
+        elif setting != "sheet.samples" or self._may_replace_sheet():
             self.session.answer(setting, answer)
+
+    def _may_replace_sheet(self) -> bool:
+        sheet = sheets_of(self.session.project)["sheet"]
+        if not sheet.is_edited:
+            return True
+        question = (
+            f"The sample sheet was edited in Cytarium, and {sheet.sheet_files[0].name} does not "
+            "hold those edits. Drop them?"
+        )
+        return dialogs.ask(self, question, ["Drop the edits", "Cancel"]) != "Cancel"

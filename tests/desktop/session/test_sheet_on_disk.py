@@ -56,3 +56,14 @@ def test_rival_sheets_are_offered_as_buttons(user, plate):
     assert groups(user) == "ccddd"
     user.press(user.page("decisions"), "Use samples.csv")
     assert groups(user) == "aabbb" and not user.window.question_bar.isVisible()
+
+
+def test_no_sheet_drops_what_was_typed_only_on_the_users_word(user, plate):
+    correct(user, plate / "samples.csv", "aabbb")
+    user.open(plate)
+    user.page("samples").table.grid.typed.emit(0, 1, "t")
+    user.answers += ["Cancel", "Drop the edits"]
+    user.press(user.page("decisions"), "Use no sheet")
+    assert groups(user) == "tabbb" and "edited in Cytarium" in user.questions[0]
+    user.press(user.page("decisions"), "Use no sheet")
+    assert not user.project.settings["sheet"].sheet_rows

@@ -63,6 +63,9 @@ class Sheet(Parameters):
     other_sheets: Annotated[tuple[str, ...], Tag.STRUCTURED, Tag.DATA_SPECIFIC, InFormat1(())] = (
         Field((), title="Other sheets", description="Tables among the data that name its samples.")
     )
+    sheets_differ: Annotated[str, Tag.STRUCTURED, Tag.DATA_SPECIFIC, InFormat1("")] = Field(
+        "", title="Difference", description="Where those disagree, until one of them is chosen."
+    )
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
@@ -89,7 +92,7 @@ class Sheet(Parameters):
             return Question(
                 "sheet.samples",
                 f"{listed(self.other_sheets)} describe the samples differently. "
-                "Which is the sample sheet?"
+                f"{self.sheets_differ} Which is the sample sheet?"
                 if rest
                 else f"{first} looks like a list that Cytarium exported. Is it the sample sheet?",
                 [*(Answer(f"Use {name}", name) for name in self.other_sheets), NO_SHEET],
@@ -98,9 +101,13 @@ class Sheet(Parameters):
 
     @property
     def decisions(self) -> tuple[Decision, ...]:
-        files = self.sheet_files
-        edited = len(files) == 1 and not self.is_as_in(files[0])
-        return tuple(each for file in files for each in file.decisions(self.other_sheets, edited))
+        others, edited = self.other_sheets, self.is_edited
+        return tuple(each for file in self.sheet_files for each in file.decisions(others, edited))
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether it came from one file, and holds something else now."""
+        return len(self.sheet_files) == 1 and not self.is_as_in(self.sheet_files[0])
 
     def is_as_in(self, file: SheetFile) -> bool:
         return (self.sheet_columns, self.sheet_rows) == (file.columns, file.rows)

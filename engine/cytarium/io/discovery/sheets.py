@@ -1,7 +1,7 @@
 """Looks among a folder's tables for the one that describes its samples."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cytarium.data.sheet.sheet import Sheet
@@ -18,6 +18,7 @@ from cytarium.wording import counted, listed
 
 _LARGEST_SHEET_BYTES = 2_000_000
 _MOST_TABLES_TRIED = 50
+_MOST_RIVALS_DESCRIBED = 3
 _SHEET_WORDS = ("sample", "sheet", "meta", "design", "annot")
 
 
@@ -36,11 +37,15 @@ class Candidates:
 
 @dataclass(frozen=True)
 class FoundSheets:
-    """`taken` has the sample sheet, or one for each subfolder. If it is empty, `others` tie."""
+    """`taken` has the sample sheet, or one for each subfolder. If it is empty, `others` tie.
+
+    `difference` then says where they disagree.
+    """
 
     taken: tuple[Sheet, ...] = ()
     others: tuple[str, ...] = ()
     decisions: tuple[Decision, ...] = ()
+    difference: str = ""
 
 
 def find_sheets(
@@ -59,7 +64,8 @@ def find_sheets(
         if len(several) + len(ties) > 1 or (several and not best):
             return FoundSheets(several, (), (*decisions, *ties))
     if len(best) != 1 or _is_list(found.sheets[best[0]][0]):
-        return FoundSheets((), tuple(table.name for table in best), tuple(decisions))
+        difference = _differences(best, found.sheets, names)
+        return FoundSheets((), tuple(table.name for table in best), tuple(decisions), difference)
     others = tuple(table.name for table in found.sheets if table != best[0])
     sheet, count = found.sheets[best[0]]
     why = f"It lies among the data, and names {count:,} of {counted(len(names), 'sample')}."
@@ -120,6 +126,37 @@ def _statements(sheet: Sheet, names: Sequence[str]) -> dict[tuple[str, str], str
     }
 
 
+def _differences(
+    rivals: Sequence[InputFile], sheets: dict[InputFile, tuple[Sheet, int]], names: Sequence[str]
+) -> str:
+    """In sentences, between the first and each of the next few."""
+    said = [(table.name, sheets[table][0]) for table in rivals[:_MOST_RIVALS_DESCRIBED]]
+    return " ".join(text for other in said[1:] for text in _difference(said[0], other, names))
+
+
+def _difference(
+    one: tuple[str, Sheet], other: tuple[str, Sheet], names: Sequence[str]
+) -> Iterator[str]:
+    headers = {h.casefold(): h for _, sheet in (other, one) for h in sheet.sheet_columns}
+    these, those = (_statements(sheet, names) for _, sheet in (one, other))
+    if cells := [cell for cell, text in these.items() if those.get(cell, text) != text]:
+        header, sample = cell = cells[0]
+        yield (
+            f"For {sample}, {headers.get(header, header)} is “{these[cell]}” in {one[0]} and "
+            f"“{those[cell]}” in {other[0]}"
+            + f" ({len(cells):,} cells differ)" * (len(cells) > 1)
+            + "."
+        )
+    for file, own, rest in ((one[0], these, those), (other[0], those, these)):
+        known = {header for header, _ in rest}
+        columns = dict.fromkeys(headers.get(h, h) for h, _ in own if h not in known)
+        samples = dict.fromkeys(s for h, s in own if h in known and (h, s) not in rest)
+        if columns:
+            yield f"Only {file} gives {listed(columns, 3)}."
+        if samples:
+            yield f"{file} says more of {listed(samples, 3)}."
+
+
 def _folder_sheets(
     tables: Sequence[InputFile], names: Sequence[str]
 ) -> tuple[tuple[Sheet, ...], list[Decision]]:
@@ -139,7 +176,8 @@ def _folder_sheets(
             file = sheet.sheet_files[0].changed(samples=tuple(below))
             sheets.append(sheet.changed(sheet_files=(file,)))
         elif best:
-            why = f"{listed(table.name for table in best)} describe them differently. Remove one."
+            why = f"{listed(table.name for table in best)} describe them differently. "
+            why += f"{_differences(best, found, below)} Remove one."
             ties.append(Decision(f"The samples in {folder} have no sheet.", why))
     return tuple(sheets), ties
 

@@ -40,7 +40,8 @@ def with_found_sheets(project: Project, found: FoundSheets) -> Project:
     if any(sheet.sheet_files[0].samples for sheet in found.taken):
         return with_more_sheets(project, found.taken, project.files)
     sheet = found.taken[0] if found.taken else Sheet()
-    return project.with_settings({"sheet": sheet.changed(other_sheets=found.others)})
+    sheet = sheet.changed(other_sheets=found.others, sheets_differ=found.difference)
+    return project.with_settings({"sheet": sheet})
 
 
 def with_more_sheets(

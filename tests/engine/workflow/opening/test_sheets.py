@@ -231,6 +231,16 @@ def test_rival_sheets_are_asked_about_and_the_choice_can_be_changed(tubes, tmp_p
     )
 
 
+def test_the_question_says_where_rival_sheets_differ(tubes):
+    (tubes / "samples.csv").write_text("file,Group\na.fcs,x\nb.fcs,x\nc.fcs,y\n")
+    (tubes / "samples_old.csv").write_text("file,group,Dose\na.fcs,x,1\nb.fcs,y,2\n")
+    assert Analysis(tubes).project.settings["sheet"].question.cause == (
+        "samples.csv and samples_old.csv describe the samples differently. For b.fcs, Group is "
+        "“x” in samples.csv and “y” in samples_old.csv. samples.csv says more of c.fcs. "
+        "Only samples_old.csv gives Dose. Which is the sample sheet?"
+    )
+
+
 def test_a_copy_of_the_sheet_or_a_table_of_other_things_is_no_rival(tubes):
     write_sheet(tubes / "samples.csv", "xxy")
     write_workbook(tubes / "samples.xlsx", Sheet1=plan("xxy"))
