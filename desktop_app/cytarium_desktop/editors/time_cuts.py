@@ -98,7 +98,6 @@ class AcquisitionEditor(SessionView):
         self.session.set(f"Change the cuts of {self._sample}", STEP, **dict(cuts))
 
     def _cut_unsteady(self) -> None:
-        cuts = self._cuts
-        for name, trace in self._check.traces.items() if self._check else ():
-            cuts = cuts.with_spans(name, cuts.spans(name) + trace.unsteady_spans)
-        self.session.set("Cut unsteady time", STEP, **dict(cuts))
+        if self._check:
+            cuts = self._check.with_unsteady_cut(self._cuts)
+            self.session.set("Cut unsteady time", STEP, **dict(cuts))

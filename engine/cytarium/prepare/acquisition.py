@@ -13,7 +13,7 @@ from cytarium.data.instrument import main_channels, measured_channels, most_valu
 from cytarium.parallel import map_samples
 from cytarium.parameters import Parameters
 from cytarium.prepare.compensation.apply import read_sources
-from cytarium.prepare.time_cuts import Span, outside_spans
+from cytarium.prepare.time_cuts import Span, TimeCuts, outside_spans
 from cytarium.progress import SILENT, Progress
 from cytarium.wording import counted, listed
 
@@ -77,6 +77,11 @@ class Acquisition:
     markers: tuple[str, ...]
     traces: dict[str, Trace]
     notes: tuple[str, ...] = ()
+
+    def with_unsteady_cut(self, cuts: TimeCuts) -> TimeCuts:
+        for name, trace in self.traces.items():
+            cuts = cuts.with_spans(name, cuts.spans(name) + trace.unsteady_spans)
+        return cuts
 
 
 def check_acquisition(

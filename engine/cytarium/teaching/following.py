@@ -17,6 +17,7 @@ from cytarium.progress import SILENT, Progress
 from cytarium.report.catalogue import make, output_named, outputs_for
 from cytarium.report.output import Output
 from cytarium.teaching.own_gates import STEP, StandIns, completed, lesson_gates, stand_ins
+from cytarium.teaching.pressed import restored
 from cytarium.wording import listed
 from cytarium.workflow.project import Project
 from cytarium.workflow.runner import Runner
@@ -32,6 +33,9 @@ def caught_up(
     """
     remarks: list[str] = []
     names: dict[str, str] = {}
+    for stage in (stage for stage in stages[:-1] if stage.press):
+        project, undone = restored(project, stage.press, runner, progress)
+        remarks += undone
     if (wanted := lesson_gates(stages)).gates:
         found = stand_ins(project, wanted, runner, progress)
         remarks += _on_gates(found)

@@ -213,6 +213,17 @@ def test_raw_events_to_a_map():
     )
     analysis.set("time_cuts", **dict(cuts))
 
+    done, stages = analysis.project, taken.lesson.stages[:5]
+    assert not caught_up(done, stages, taken.runner)[1]
+    for step, undone, words in (
+        ("compensation", {"matrix": None}, "no longer compensated"),
+        ("compensation", {"compensation": "none"}, "no longer compensated"),
+        ("time_cuts", {"cuts": ()}, "no longer cut"),
+    ):
+        again, (remark,) = caught_up(done.changed(step, **undone), stages, taken.runner)
+        assert words in remark and again.settings["time_cuts"] == cuts
+        assert not caught_up(again, stages, taken.runner)[1]
+
     share = taken.at("are in your gate").number
     for well in ("Well A1", clogged, "Well C4"):
         events, inside = analysis.events(well), analysis.events(well, "Lymphocytes")
