@@ -11,6 +11,7 @@ from cytarium.decisions import Question
 from cytarium.errors import CytariumError
 from cytarium.workflow.data_files import DataFile
 from cytarium.workflow.origin import Origin
+from cytarium.workflow.populations.tree import only_names_differ
 from cytarium.workflow.project import Project, Run
 from cytarium.workflow.runner import Partial, Runner
 from cytarium.workflow.step import Mode
@@ -109,12 +110,25 @@ class Scheduler(QObject):
                 and project.settings[name] != before.settings[name]
             ):
                 self._queue.append(name)
+        if only_names_differ(before, project):
+            self._carry_names(before)
         # A run that the user asked for goes on: its result will be in the Runs dock.
         if running and not self._still_stands(running):
             automatic = project.steps[running.step].mode is Mode.AUTOMATIC
             if running.step in self._queue or (automatic and not self._has_slow_input(running)):
                 self._stop()
         self._timer.start()
+
+    def _carry_names(self, before: Project) -> None:
+        """Results that list populations by name, such as the comparison, take up new names."""
+        project = self._session.project
+        for name, step in project.steps.items():
+            if step.mode is Mode.LIVE and (before.current_run(name) or self.will_run(name)):
+                pending = project.pending([name])
+                if pending and all(each.mode is not Mode.REQUESTED for each in pending):
+                    # One at a time, since a cluster's name enters the tree only after the cut.
+                    order = [each.name for each in pending]
+                    self._queue = [*(each for each in self._queue if each not in order), *order]
 
     def _has_slow_input(self, attempt: Attempt) -> bool:
         pending = self._session.project.pending([attempt.step])

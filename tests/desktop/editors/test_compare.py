@@ -3,6 +3,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 
+from cluster_list import rename
 from compared_studies import DOSES, titration
 from gate_drawing import choose
 
@@ -107,3 +108,18 @@ def test_a_new_design_is_tested_at_once_and_leads_to_deef_and_to_tables(gater, t
     assert lines[0].split("\t") == ["T cells: SD CD25, by donor", *DOSES] and len(lines) == 4
     gater.menu("Export", "Statistics by sample", tmp_path / "table.csv")
     assert "T cells: mean CD44" in pd.read_csv(tmp_path / "table.csv")
+
+
+def test_the_comparison_follows_a_new_name(gater):
+    session = gater.window.session
+    session.set("Few", "microclusters", microclusters=20)
+    session.set("Two", "clusters", k=2)
+    gater.press(gater.step("summaries"), "Run")
+    before = gater.project.current_run("differences").result.abundance.set_index("population")
+    for name in ("Big", "Large"):
+        rename(gater, gater.page("clusters"), 0, name)
+        after = gater.project.current_run("differences").result.abundance.set_index("population")
+        assert list(after.loc[name, "p"]) == pytest.approx(list(before.loc["Cluster 1", "p"]))
+    session.set("Three", "clusters", k=3)
+    gater.settle()
+    assert not gater.project.current_run("differences")

@@ -66,6 +66,24 @@ def with_named_clusters(project: Project) -> Project:
     return project if taken == before.taken else _with_gating(project, gating.changed(taken=taken))
 
 
+def only_names_differ(one: Project, other: Project) -> bool:
+    """Whether populations or clusters were named or renamed, and nothing else was changed."""
+
+    def nameless(project: Project, step: str) -> object:
+        own = project.settings[step]
+        if isinstance(own, edits.CutParameters):
+            return own.changed(edits=tuple(e for e in own.edits if e.action != "rename"))
+        if isinstance(own, Gating):
+            return own.changed(gates=tuple(gate.changed(name=str(gate.id)) for gate in own.gates))
+        if name := getattr(own, "population", None):
+            return own.changed(population=None), tree_of(project).called(name)
+        return own
+
+    changed = one.settings_changed_from(other).keys() - {layouts.STEP}
+    same = (nameless(one, step) == nameless(other, step) for step in changed)
+    return bool(changed) and one.files == other.files and all(same)
+
+
 def has_names(project: Project) -> bool:
     """Whether cutting the fit could change the tree."""
     taken = tree_of(project).gating.taken.keys() - {LABELS}
