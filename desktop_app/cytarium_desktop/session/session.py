@@ -18,6 +18,7 @@ from cytarium.workflow.origin import Origin
 from cytarium.workflow.populations.tree import with_named_clusters
 from cytarium.workflow.project import Project
 from cytarium.workflow.runner import Runner
+from cytarium.workflow.step import Mode
 from cytarium.workflow.steps.shown import labels_stand_in
 from cytarium.workflow.storage.project_file import Saved
 from cytarium.workflow.storage.recovery import Recovery
@@ -85,7 +86,11 @@ class Session(QObject):
     @property
     def modified(self) -> bool:
         then, now = self._unchanged, self.project
-        if then is None or (then.settings, then.runs) != (now.settings, now.runs):
+        if then is None or then.settings != now.settings:
+            return True
+        # What ran unasked on fresh data, such as its labels' marker genes, is nobody's work.
+        unasked = all(now.steps[run.step].mode is Mode.AUTOMATIC for run in now.runs)
+        if then.runs != now.runs and (self.saved or not unasked):
             return True
         if any(
             then.display.get(name) != now.display.get(name) for name in Adjustments.model_fields

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from sklearn.metrics import adjusted_rand_score
 
 from cluster_list import LEFT, names, rename, select
-from cytarium_desktop.editors.clusters.table import SUGGESTED
+from cytarium_desktop.editors.clusters.table import MARKERS, SUGGESTED
 from known_cells import blood_cells, four_groups
 
 
@@ -88,6 +88,8 @@ def test_suggestions_wait_for_a_click_and_names_outlive_junk(user, tmp_path):
     editor = user.page("clusters")
     assert names(editor) == ["1", "2", "3"]
     assert editor.table.item(2, SUGGESTED).text() == "no suggestion"
+    table = editor.table
+    assert table.horizontalScrollBar().maximum() == 0 and table.columnWidth(MARKERS) >= 100
     select(user, editor, 1)
     assert "MS4A1" in editor.suggested.evidence.text()
     user.click(editor.table.cellWidget(1, SUGGESTED))
@@ -102,3 +104,15 @@ def test_suggestions_wait_for_a_click_and_names_outlive_junk(user, tmp_path):
     (tmp_path / "mine.csv").write_text("type,markers\nMine,G90 G91\n")
     user.press(user.step("suggestions"), "Use my marker table…", tmp_path / "mine.csv")
     assert editor.table.cellWidget(2, SUGGESTED).text() == "Mine"
+
+
+def test_looking_at_a_files_own_types_is_no_work_to_save(user, tmp_path):
+    cells = blood_cells()
+    cells.obs["cell_type"] = np.repeat(["T", "B", "other"], [50, 40, 30])
+    cells.obsm["X_umap"] = np.random.default_rng(0).normal(size=(120, 2))
+    cells.write_h5ad(tmp_path / "blood.h5ad")
+    user.open(tmp_path / "blood.h5ad")
+    editor = user.page("clusters")
+    assert user.project.current_run("marker_genes") and not user.window.session.modified
+    rename(user, editor, 0, "Mine")
+    assert user.window.session.modified

@@ -35,7 +35,7 @@ from cytarium_desktop.widgets.text import plain_label, show_text
 
 SHOWN = "shown_clusters"
 MOST_SUBCLUSTERS = 50
-LIST_WIDTH = 310
+PICTURE_WIDTH, LIST_WIDTH = 470, 380
 
 
 class ClustersPage(SessionView):
@@ -288,7 +288,7 @@ class ClustersPage(SessionView):
         splitter.addWidget(self.picture)
         splitter.addWidget(side)
         splitter.setStretchFactor(0, 1)
-        splitter.setSizes([2 * LIST_WIDTH, LIST_WIDTH])
+        splitter.setSizes([PICTURE_WIDTH, LIST_WIDTH])
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(splitter)

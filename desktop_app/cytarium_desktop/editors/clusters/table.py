@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem, QToolButton
 
 from cytarium.cells.clusters import Clusters
@@ -13,7 +13,7 @@ from cytarium.report.figures.palette import colour_of
 from cytarium_desktop.widgets.text import menu_text, tooltip
 
 NAME, SHARE, MARKERS, SUGGESTED = range(4)
-NAME_WIDTHS = 90, 170
+ROOM_TO_TYPE, MARKERS_SHARE = 90, 0.35
 
 
 class ClusterTable(QTableWidget):
@@ -34,7 +34,6 @@ class ClusterTable(QTableWidget):
         self.setWordWrap(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
-        self.horizontalHeader().setStretchLastSection(True)
         self._fit_columns()
         self.setAccessibleName("Clusters")
         self.itemChanged.connect(self._typed)
@@ -96,16 +95,26 @@ class ClusterTable(QTableWidget):
         self.setCurrentCell(self.selectionModel().selectedRows()[0].row(), NAME)
         self.edit(self.currentIndex())
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
     def _fit_columns(self) -> None:
-        least, most = NAME_WIDTHS
+        """All are in view. Markers get what is left, which is at least their share."""
         self.resizeColumnToContents(SHARE)
         room = self.viewport().width() - self.columnWidth(SHARE)
-        if not self.isColumnHidden(SUGGESTED):
-            least, most = least // 2, room // 2
-        self.setColumnWidth(NAME, min(max(self.sizeHintForColumn(NAME), least), most))
-        left = max(room - self.columnWidth(NAME), least)
-        header = self.horizontalHeader().sectionSizeHint(SUGGESTED)
-        self.setColumnWidth(SUGGESTED, max(min(self.sizeHintForColumn(SUGGESTED), left), header))
+        header = self.horizontalHeader()
+        wanted = {
+            column: max(self.sizeHintForColumn(column), header.sectionSizeHint(column))
+            for column in (NAME, SUGGESTED)
+            if not self.isColumnHidden(column)
+        }
+        if SUGGESTED not in wanted:
+            wanted[NAME] = max(wanted[NAME], ROOM_TO_TYPE)
+        scale = min(room * (1 - MARKERS_SHARE) / sum(wanted.values()), 1)
+        for column, width in wanted.items():
+            self.setColumnWidth(column, int(width * scale))
+        self.setColumnWidth(MARKERS, room - sum(map(self.columnWidth, wanted)))
 
     def _cell(self, row: int, column: int, text: str) -> QTableWidgetItem:
         item = self.item(row, column)
