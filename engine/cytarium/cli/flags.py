@@ -4,6 +4,7 @@ import csv
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Annotated, Any, TypeVar, get_args
 
 from cyclopts import Parameter
@@ -13,7 +14,7 @@ from cytarium.parameters import Shape
 from cytarium.report.files.methods import in_words
 from cytarium.workflow.graph import family, step_named, steps_for
 from cytarium.workflow.opening.options import preset_name
-from cytarium.workflow.step import Kind, Step
+from cytarium.workflow.step import Kind
 
 Command = TypeVar("Command", bound=Callable[..., None])
 ADDRESSED = "addressed"
@@ -32,15 +33,16 @@ def flags_of(*targets: str) -> dict[str, Flag]:
 
     Where steps share a field's name, a target describes it, or else the first in its family.
     """
-    steps = [step for kind in get_args(Kind) for step in steps_for(kind).values()]
-    related = [step for step in steps if step.name in targets]
-    for kind in get_args(Kind):
-        for target in (name for name in targets if name in steps_for(kind)):
-            related += [*family(kind, target), *(steps_for(kind)[n] for n in ("sheet", "report"))]
+    steps = [(kind, name) for kind in get_args(Kind) for name in steps_for(kind)]
+    related = [(kind, name) for kind, name in steps if name in targets]
+    for kind, target in list(related):
+        names = [*(step.name for step in family(kind, target)), "sheet", "report"]
+        related += [(kind, name) for name in names]
     flags: dict[str, Flag] = {}
-    for step in [*related, *steps]:
-        for name, flag in _flags_of_step(step).items():
-            flags.setdefault(name, replace(flag, listed=step in related or not targets))
+    for step in dict.fromkeys([*related, *steps]):
+        for name, flag in _flags_of_step(*step).items():
+            if name not in flags:
+                flags[name] = replace(flag, listed=step in related or not targets)
     return flags
 
 
@@ -90,8 +92,9 @@ def value_of(text: Any, shape: Shape | None) -> Any:
     return text
 
 
-def _flags_of_step(step: Step) -> dict[str, Flag]:
-    flags = {}
+@cache
+def _flags_of_step(kind: Kind, step_name: str) -> dict[str, Flag]:
+    step, flags = step_named(kind, step_name), {}
     for name in step.parameters.plain_fields():
         field = step.parameters.model_fields[name]
         flags[name] = Flag(step.title, _help(field), Shape.of(field))

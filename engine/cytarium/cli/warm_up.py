@@ -7,7 +7,7 @@ from cytarium.api.analysis import Analysis
 from cytarium.cli.terminal import say
 from cytarium.numerics.binning import stamped, uppermost
 from cytarium.numerics.embedding.embed import embed
-from cytarium.numerics.few_events import FEW_EVENTS
+from cytarium.numerics.kernel import FEW_EVENTS
 from cytarium.numerics.neighbours import MOST_POINTS_SEARCHED_EXACTLY, nearest_neighbours
 from cytarium.prepare.gates import Ellipse, GateAxis, Polygon
 from cytarium.prepare.hierarchy import Gating
@@ -48,9 +48,9 @@ def compile_kernels() -> None:
     large.set("populations", gates=gating.gates)
     large.table("gating")
 
-    x, square = np.zeros(1), [(-1.0, 1.0)] * 2
+    x, square = np.zeros(FEW_EVENTS + 1), [(-1.0, 1.0)] * 2
     uppermost(x, x, square, (2, 2))
-    stamped(x, x, np.zeros((1, 4)), square, (2, 2), 1)
+    stamped(x, x, np.zeros((len(x), 4)), square, (2, 2), 3)
 
     spectra = Spectra(
         detectors=("A", "B"),

@@ -7,7 +7,12 @@ import sys
 import pytest
 
 import cytarium
+from cytarium.numerics.kernel import Kernel
 from cytarium.workflow.kernel_stamp import kernels_are_compiled
+
+
+def compiled(member):
+    return member.compiled if isinstance(member, Kernel) else member
 
 
 def signatures():
@@ -18,12 +23,12 @@ def signatures():
     for module in pkgutil.walk_packages(cytarium.__path__, "cytarium."):
         if module.name != "cytarium.__main__":
             members = vars(importlib.import_module(module.name)).values()
-            kernels |= {member for member in members if isinstance(member, Dispatcher)}
+            kernels |= {each for each in map(compiled, members) if isinstance(each, Dispatcher)}
     # A kernel that is loaded from the cache brings those that it calls along, unseen.
     inner, callers = set(), [kernel for kernel in kernels if kernel.signatures]
     while callers:
         function = callers.pop().py_func
-        named = (function.__globals__.get(name) for name in function.__code__.co_names)
+        named = (compiled(function.__globals__.get(name)) for name in function.__code__.co_names)
         called = {each for each in named if isinstance(each, Dispatcher)} - inner
         inner |= called
         callers += called

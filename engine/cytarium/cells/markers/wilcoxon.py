@@ -10,7 +10,6 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from pydantic import Field
 
 from cytarium.arrays import Array, Float32, Float64, Integers, Mask
@@ -18,6 +17,7 @@ from cytarium.cells.clusters import Clusters
 from cytarium.cells.markers.gene_levels import BLOCK_GENES, GeneLevels
 from cytarium.errors import CytariumError
 from cytarium.names import symbol_of
+from cytarium.numerics.kernel import Kernel
 from cytarium.parallel import map_on_cores
 from cytarium.parameters import InFormat1, Parameters
 from cytarium.prepare.expression.quality import MITOCHONDRIAL_PREFIXES
@@ -140,7 +140,7 @@ def rank_genes(
     )
 
 
-@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+@Kernel
 def _add_ranks(
     starts: Integers, cells: Integers, values: Float32, codes: Integers, sums: Float64
 ) -> None:

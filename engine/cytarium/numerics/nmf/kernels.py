@@ -4,7 +4,8 @@ import numpy as np
 from numba import njit
 
 from cytarium.arrays import Float32, Integers
-from cytarium.numerics.nmf.simd import LANES, add_scaled, load, store, zeros
+from cytarium.numerics.nmf import LANES
+from cytarium.numerics.nmf.simd import add_scaled, load, store, zeros
 
 # Rows solved together: the coordinate steps are vectorised across them.
 _BATCH = 64

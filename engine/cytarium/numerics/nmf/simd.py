@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+from cytarium.numerics.nmf import LANES
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

@@ -8,7 +8,6 @@ from scipy import sparse
 
 from cytarium.arrays import Array, Float32
 from cytarium.errors import CytariumError, ParameterError
-from cytarium.numerics.nmf import kernels as nmf_kernels
 from cytarium.numerics.nmf.sparse_rows import SparseRows, empty_table, padded
 from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
@@ -57,15 +56,15 @@ class Factorisation:
         changed in place between passes. The loadings run ahead along their last change for as long
         as that helps (Ang and Gillis's extrapolation).
         """
+        from cytarium.numerics.nmf.kernels import descend
+
         settled = self._loadings.copy()
         momentum, ceiling, previous, calm = 0.5, 1.0, np.inf, 0
         for _ in range(most):
             product, gram = self._pass(weights)
             loss = float(np.sum(weights * self.squared_losses, dtype=np.float64))
             updated = self._loadings.copy()
-            nmf_kernels.descend(
-                product, gram, updated, _COLUMN_SWEEPS, np.empty(len(updated), np.float32)
-            )
+            descend(product, gram, updated, _COLUMN_SWEEPS, np.empty(len(updated), np.float32))
             if loss <= previous:
                 self._loadings[:] = np.maximum(updated + momentum * (updated - settled), 0)
                 momentum, ceiling = min(ceiling, 1.1 * momentum), min(1.0, 1.05 * ceiling)
@@ -91,8 +90,10 @@ class Factorisation:
         return self.rows.weighted_products(solved, self.rank)
 
     def _solve_block(self, block: slice, gram: Float32, sweeps: int) -> None:
+        from cytarium.numerics.nmf.kernels import descend
+
         products = self.rows.block_times(block, self._loadings)
-        nmf_kernels.descend(products, gram, self._factors[block], sweeps, self.explained[block])
+        descend(products, gram, self._factors[block], sweeps, self.explained[block])
 
     def _gram(self) -> Float32:
         return self.loadings.T @ self._loadings

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from cytarium.arrays import Array, Float32
-from cytarium.numerics.nmf import kernels as nmf_kernels
-from cytarium.numerics.nmf.simd import LANES
+from cytarium.numerics.nmf import LANES
 from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
 
@@ -59,8 +58,10 @@ class SparseRows:
 
     def block_times(self, block: slice, table: Float32) -> Float32:
         """`X[block] @ table` for a padded table."""
+        from cytarium.numerics.nmf.kernels import multiply
+
         product = np.empty((block.stop - block.start, table.shape[1]), np.float32)
-        nmf_kernels.multiply(*self._rows(block), table, product)
+        multiply(*self._rows(block), table, product)
         return product
 
     def times(self, table: Array) -> Float32:
@@ -81,10 +82,11 @@ class SparseRows:
         self, table_of: Callable[[slice], tuple[Float32, Float32]], rank: int
     ) -> tuple[Float32, Float32]:
         """`Xᵀ W T` and `Tᵀ W T`, padded. `table_of(block)` gives its rows of T and weights."""
+        from cytarium.numerics.nmf.kernels import multiply_transposed
 
         def of_block(block: slice) -> tuple[Float32, Float32]:
             product, gram = empty_table(self.shape[1], rank), empty_table(rank, rank)
-            nmf_kernels.multiply_transposed(*self._rows(block), *table_of(block), product, gram)
+            multiply_transposed(*self._rows(block), *table_of(block), product, gram)
             return product, gram
 
         (product, gram), *others = map_on_cores(of_block, self.blocks)

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
-from numba import njit
 
 from cytarium.arrays import Float32, Float64
 from cytarium.data.cohort import UNMIXED_KEYWORD, Cohort
 from cytarium.data.instrument import main_channels
 from cytarium.decisions import Answer, Decision, Question
 from cytarium.errors import CytariumError, ParameterError
-from cytarium.numerics.few_events import FEW_EVENTS
+from cytarium.numerics.kernel import FEW_EVENTS, Kernel
 from cytarium.parallel import map_on_cores, single_threaded_blas
 from cytarium.prepare.compensation.matrix import Spillover, unmixing
 from cytarium.prepare.compensation.parameters import CompensationParameters
@@ -188,7 +187,7 @@ def _mix_few(block: Float32, weights: Float64, columns: Float32, offset: int) ->
             row[offset : offset + len(block)] = sum(parts)
 
 
-@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+@Kernel
 def _mix(block: Float32, weights: Float64, columns: Float32, offset: int) -> None:
     """columns[:, offset:] = weights @ block.T, summed in double precision.
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.data.expression import Expression
 from cytarium.errors import CytariumError
+from cytarium.numerics.kernel import Kernel
 from cytarium.numerics.sparse_blocks import entries_of, row_blocks, take_columns
 from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
@@ -158,7 +158,7 @@ def _row_totals(values: Any, rows: slice) -> Float32:
     return totals
 
 
-@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+@Kernel
 def _add_powers(genes: Integers, values: Float32, sums: Float64) -> None:
     for entry in range(len(values)):
         gene, value = np.uint32(genes[entry]), np.float64(values[entry])

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
-from numba.extending import register_jitable
 
 from cytarium.arrays import Array, Float32, Float64, Integers, Mask
 from cytarium.data.sheet.groups import text_of
-from cytarium.numerics.few_events import FEW_EVENTS
+from cytarium.numerics.kernel import FEW_EVENTS, Kernel
 from cytarium.numerics.kmeans import nearest_centre
 from cytarium.prepare.gates import Boolean, Box, Centres, GateAxis, Label, Polygon, Region
 from cytarium.prepare.gating.members import positions_of
@@ -54,7 +52,7 @@ def inside(region: Region, columns: Sequence[Array]) -> Mask:
         with np.errstate(invalid="ignore", over="ignore"):
             for edge in zip(np.roll(vertices, 1, axis=0), vertices, strict=True):
                 lower, upper = sorted(edge, key=lambda vertex: vertex[1])
-                mask ^= _is_left_of(x, y, *lower, *upper)
+                mask ^= _is_left_of.in_python(x, y, *lower, *upper)
         return mask
     precision = np.linalg.inv(region.covariance)
     return np.asarray(_in_ellipse(tuple(columns), np.array(region.centre), precision))
@@ -86,13 +84,13 @@ def nearest_of(centres: Centres, values: Sequence[Float32]) -> Integers:
     return nearest
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@Kernel
 def _is_left_of(x: Any, y: Any, x0: float, y0: float, x1: float, y1: float) -> Any:
     """Whether a point, or each of many, is level with this rising edge and left of it."""
     return (y0 <= y) & (y < y1) & ((x1 - x0) * (y - y0) > (x - x0) * (y1 - y0))
 
 
-@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+@Kernel
 def in_polygon(x: Float64, y: Float64, vertices: Float64) -> Mask:
     """The even-odd rule, an edge at a time over blocks, so that the inner loop has no branch."""
     mask = np.zeros(len(x), dtype=np.bool_)
@@ -108,7 +106,7 @@ def in_polygon(x: Float64, y: Float64, vertices: Float64) -> Mask:
     return mask
 
 
-@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+@Kernel
 def _in_ellipse(columns: tuple[Float64, ...], centre: Float64, precision: Float64) -> Mask:
     distance = np.zeros(len(columns[0]))
     for a in range(len(columns)):

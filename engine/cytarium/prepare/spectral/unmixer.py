@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from cytarium.arrays import Float32, Float64
-from cytarium.prepare.spectral.kernel import remove_autofluorescence
 from cytarium.prepare.spectral.spectra import AUTOFLUORESCENCE, Spectra
 
 
@@ -44,6 +43,8 @@ class Unmixer:
         """Events × detectors into `names` × events, in the units of each one's peak detector."""
         if not self.for_each_event:
             return self._weights @ light.T
+        from cytarium.prepare.spectral.kernel import remove_autofluorescence
+
         projection, spread, floor, leaks, overlaps = self._for_kernel
         values = projection @ light.T
         variances = spread @ np.maximum(light, 0).T

@@ -71,5 +71,6 @@ def _has_something(output: Output, results: Results) -> bool:
     if not {step.name for step in project.lineage(output.required)} <= {*results.ran, "sheet"}:
         return False
     if output.name == "statistic_by_group":
-        return bool(results.settings("populations").gates) and "differences" not in results.ran
+        gated = bool(results.settings("populations").gates)
+        return gated and len(results.project.files) > 1 and "differences" not in results.ran
     return True

@@ -7,7 +7,7 @@ import pytest
 import cytarium
 from cytarium.decisions import Question
 from cytarium.errors import CytariumError, FileError
-from cytarium.numerics.few_events import FEW_EVENTS
+from cytarium.numerics.kernel import FEW_EVENTS
 from cytarium.prepare.compensation.evidence import finding
 from cytarium.prepare.compensation.matrix import Spillover
 from cytarium.prepare.compensation.table import read_spillover
