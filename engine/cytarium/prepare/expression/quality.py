@@ -17,6 +17,7 @@ from cytarium.parameters import InFormat1, Parameters, Tag
 from cytarium.prepare.expression.doublets import LIKELY, doublet_scores
 from cytarium.prepare.expression.droplets import SURELY_EMPTY, empty_droplets
 from cytarium.prepare.expression.genes import log_normalised
+from cytarium.prepare.expression.small_types import of_small_types
 from cytarium.prepare.gates import Members
 from cytarium.progress import SILENT, Progress
 from cytarium.wording import counted
@@ -47,8 +48,8 @@ class QualityLimits(Parameters):
     suggested_limits: Annotated[bool, InFormat1(False)] = Field(
         False,
         title="Use the suggested limits",
-        description="Leave out cells beyond the limits suggested for their own sample. These can "
-        "cost a type with little RNA, such as platelets or neutrophils.",
+        description="Leave out cells beyond the limits suggested for their own sample. Small cells "
+        "with genes of their own, such as platelets, are spared.",
     )
     min_counts: float | None = Field(
         None, ge=0, title="Minimum counts", description="Leave out cells with fewer counts."
@@ -99,7 +100,8 @@ class CellMetrics:
     """What is known of every barcode. `samples` index the expression's sample names.
 
     `empty` ones have no counts, and `uncalled` ones no cell. `suggested` has a row for each sample
-    and a column for each known metric. Doublet scores are NaN where there are none.
+    and a column for each known metric, and `poor` marks the cells that it would leave out. Doublet
+    scores are NaN where there are none.
     """
 
     expression: Expression
@@ -110,18 +112,11 @@ class CellMetrics:
     suggested: pd.DataFrame
     doublet_scores: Float32
     damaged: Mask
+    poor: Mask
 
     @property
     def doublets(self) -> Mask:
         return self.doublet_scores >= LIKELY
-
-    def beyond_suggested(self) -> Mask:
-        beyond = np.zeros(len(self.empty), bool)
-        for metric in self.metrics:
-            if metric.values is not None:
-                own = self.suggested[metric.name].to_numpy()[self.samples]
-                beyond |= (np.less if metric.lower else np.greater)(metric.values, own)
-        return beyond
 
     def table(self) -> pd.DataFrame:
         unknown = np.full(len(self.empty), np.nan, np.float32)
@@ -151,7 +146,7 @@ class Quality:
     def found(self) -> dict[str, int]:
         """How many cells each switch of the limits is about."""
         masks = {
-            "suggested_limits": self.measured.beyond_suggested(),
+            "suggested_limits": self.measured.poor,
             "remove_doublets": self.measured.doublets,
             "remove_damaged": self.measured.damaged,
         }
@@ -205,7 +200,10 @@ def measure_cells(expression: Expression, progress: Progress = SILENT) -> CellMe
         damaged[cells] = drained & (mitochondrial.values[cells] > limits)
     scores = np.full(len(samples), np.nan, np.float32)
     scores[cells] = doublet_scores(expression, cells, samples[cells], progress.part(0.2, 1))
-    return CellMetrics(expression, samples, empty, uncalled, metrics, suggested, scores, damaged)
+    poor = _poor(expression, metrics, suggested, samples, ~uncalled)
+    return CellMetrics(
+        expression, samples, empty, uncalled, metrics, suggested, scores, damaged, poor
+    )
 
 
 def apply_limits(
@@ -222,7 +220,7 @@ def apply_limits(
                 raise ParameterError(name, metric.missing, "Clear this limit.")
             within &= ~beyond(metric.values, limit)
     if limits.suggested_limits:
-        within &= ~measured.beyond_suggested()
+        within &= ~measured.poor
     reasons = {
         "because of the quality limits": ~within,
         "as doublets": measured.doublets & limits.remove_doublets,
@@ -291,6 +289,25 @@ def _suggested_limit(values: pd.Series) -> float:
         return max(float(values.median()) + reach(values), _HARMLESS_MITOCHONDRIAL)
     # TPM has one total but for rounding, so a limit is never above half of the median.
     return float(values.median() / max(np.exp(reach(np.log(values))), 2))
+
+
+def _poor(
+    expression: Expression,
+    metrics: tuple[Metric, ...],
+    suggested: pd.DataFrame,
+    samples: Integers,
+    called: Mask,
+) -> Mask:
+    """Beyond the suggested limits, but not for being of a type with little RNA."""
+    small, leaky = np.zeros((2, len(samples)), bool)
+    for metric in metrics:
+        if metric.values is not None and metric.lower:
+            small |= metric.values < suggested[metric.name].to_numpy()[samples]
+        elif metric.values is not None:
+            leaky |= metric.values > suggested[metric.name].to_numpy()[samples]
+    doubtful, sound = (np.flatnonzero(own & called & ~leaky) for own in (small, ~small))
+    small[doubtful] = ~of_small_types(expression, doubtful, sound)
+    return np.asarray(small | leaky)
 
 
 def _decisions(measured: CellMetrics, cells: Mask) -> tuple[Decision, ...]:

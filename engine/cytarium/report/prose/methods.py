@@ -196,7 +196,8 @@ def _quality(quality: Quality, results: Results) -> Sentences:
     if limits.suggested_limits:
         excluded.append(
             "quality measures over three median absolute deviations to the poor side of their "
-            "sample's median (McCarthy et al., 2017)"
+            "sample's median (McCarthy et al., 2017), unless they were small cells with genes of "
+            "their own"
         )
     if limits.remove_damaged:
         excluded.append("both an outlying mitochondrial share and few counts for their sample")

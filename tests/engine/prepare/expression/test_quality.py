@@ -7,6 +7,7 @@ from cytarium.errors import CytariumError, ParameterError
 from cytarium.io.matrices.h5ad import expression_from_anndata
 from cytarium.prepare.expression import doublets
 from cytarium.prepare.expression.quality import QualityLimits, apply_limits, measure_cells
+from real_data import real
 
 COUNTS = np.array([[1, 9, 0], [0, 0, 0], [50, 25, 25], [0, 1, 0], [2, 4, 14]], np.float32)
 
@@ -96,3 +97,22 @@ def test_damage_is_a_high_mitochondrial_share_together_with_few_counts():
     counts[:2] = [[20, 10, 10], [200, 100, 100]]
     quality = apply_limits(measured(counts), QualityLimits(remove_damaged=True))
     assert np.flatnonzero(~quality.kept).tolist() == [0]
+
+
+def test_suggested_limits_drop_thin_copies_of_a_type_and_spare_a_small_type():
+    random = np.random.default_rng(0)
+    large, small = profiles(2, random)
+    large[:20], small[:20] = 0.01, 2
+    rates = np.repeat([10 * large, large, small], [300, 30, 10], axis=0)
+    metrics = measured(random.poisson(rates).astype(np.float32), map(str, range(200)))
+    assert metrics.table().counts[300:].max() < metrics.suggested.counts[0]
+    quality = apply_limits(metrics, QualityLimits(suggested_limits=True))
+    assert np.flatnonzero(~quality.kept).tolist() == list(range(300, 330))
+
+
+def test_suggested_limits_keep_the_platelets_of_pbmc3k(monkeypatch):
+    monkeypatch.setattr("cytarium.prepare.expression.quality.doublet_scores", lambda *_: 0)
+    cells = anndata.read_h5ad(real("scrna/pbmc3k.h5ad"))
+    metrics = measure_cells(expression_from_anndata(cells))
+    dropped = cells.obs["label"][~apply_limits(metrics, QualityLimits(suggested_limits=True)).kept]
+    assert "Platelet" not in set(dropped) and len(dropped) == 80

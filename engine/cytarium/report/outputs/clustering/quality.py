@@ -80,7 +80,10 @@ def by_sample_figure(quality: Quality, options: Parameters) -> Figure:
         x = np.add.outer(np.arange(len(table)), [-0.45, 0.45, np.nan]).ravel()
         layers.append(Line(x, np.repeat(limits, 3), INK, "Suggested limit", dashed=True))
         plots.append(Plot(layers, samples, Axis(metric.title, limits=span, scale=scale)))
-    caption = "A suggested limit lies three median absolute deviations to the poor side."
+    caption = (
+        "A suggested limit lies three median absolute deviations to the poor side. It spares small "
+        "cells that share genes of their own, such as platelets."
+    )
     return Figure(plots, None, caption, table, title="Quality of the cells by sample")
 
 
