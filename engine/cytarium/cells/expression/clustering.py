@@ -35,7 +35,7 @@ def fit_clusters(
 ) -> Clustering:
     """Everything that `cut` needs. The default method's fit does not depend on `parameters.k`.
 
-    Only that method integrates `batches`, numbered from 0, and holds `suspect` cells back.
+    Only that method integrates `batches`, as in `Batches.levels`, and holds `suspect` cells back.
     """
     _check(expression)
     _check_k(parameters.k or 1, expression.values.shape[0])

@@ -52,9 +52,9 @@ def fit_default(
     profiles, integration = model.profiles(factors[core]), None
     if batches is not None:
         moves, profiles = integrate(
-            points[core], profiles, batches[core], seed, progress.part(0.77, 0.83)
+            points[core], profiles, batches[:, core], seed, progress.part(0.77, 0.83)
         )
-        integration = Integration(batches, moves)
+        integration = Integration(batches[-1], moves)
         points = integration.moved(points)
     integrated = bool(integration and integration.moves)
     most = FEW_NEIGHBOURS if parameters.find_rare else NEIGHBOURS

@@ -50,7 +50,7 @@ class CellFit:
         among: Mask | slice = slice(None),
     ) -> Clustering:
         """With the same batches and held-back cells. `expression` holds the cells `among` these."""
-        batches = None if self.batches is None else self.batches.codes[among]
+        batches = None if self.batches is None else self.batches.levels[:, among]
         suspect = None if self.suspect is None else self.suspect[among]
         return fit_clusters(expression, parameters, progress, batches=batches, suspect=suspect)
 
@@ -67,7 +67,7 @@ def fit_cells(
         expression,
         parameters,
         progress,
-        batches=batches.codes if batches else None,
+        batches=batches.levels if batches else None,
         suspect=suspect,
     )
     progress(1)
@@ -84,7 +84,7 @@ def fit_cells(
 
 
 def moves_told(batches: Batches, integration: Integration) -> str:
-    moved = [batches.names[batch] for batch in sorted(move.batch for move in integration.moves)]
+    moved = [batches.names[batch] for batch in sorted({move.batch for move in integration.moves})]
     if not moved:
         return "No batch was moved: they overlap already, or share too few populations."
     count = f"{len(moved)} of {len(batches.names)} batches"
@@ -97,6 +97,8 @@ def _integrated(batches: Batches, integration: Integration, setting: str) -> Dec
     if setting == AUTO:
         named = batches.columns != (SAMPLE,)
         why = "It is named like a batch." if named else "No column is named like a batch."
+        if batches.broad is not None:
+            why = "What is named like a batch is aligned first, and then each sample."
     why += (
         " A batch moves only where several of its populations are off in the same way, which can "
         "also be the effect of a treatment. Gene levels stay as they are."

@@ -5,7 +5,7 @@ two sorted cell types. So a group of cells moves only if a clearly different pop
 is off in the same direction: what is technical recurs, and what makes a cell type does not.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -67,13 +67,26 @@ class Integration:
 
 
 def integrate(
-    points: Float32, profiles: Float32, batches: Integers, seed: int, progress: Progress = SILENT
+    points: Float32, profiles: Float32, levels: Integers, seed: int, progress: Progress = SILENT
 ) -> tuple[tuple[Move, ...], Float32]:
-    """The moves of `points`, and the `profiles` after them. Each batch joins all larger ones.
+    """The moves of `points` by the batches of the last of `levels`, and the `profiles` after them.
 
     Batches are compared by `profiles`, where an effect on genes is the same offset for every type.
     """
-    points, profiles, sizes = points.copy(), profiles.copy(), np.bincount(batches)
+    points, profiles, moves = points.copy(), profiles.copy(), list[Move]()
+    for done, batches in enumerate(levels):
+        own = progress.part(done / len(levels), (done + 1) / len(levels))
+        for move in _align(points, profiles, batches, seed, own):
+            parts = np.unique(levels[-1, batches == move.batch])
+            moves += [replace(move, batch=int(part)) for part in parts]
+    return tuple(moves), profiles
+
+
+def _align(
+    points: Float32, profiles: Float32, batches: Integers, seed: int, progress: Progress
+) -> list[Move]:
+    """Each batch joins all larger ones. The `points` and `profiles` are moved in place."""
+    sizes = np.bincount(batches)
     order = np.argsort(-sizes, kind="stable")
     joined, moves = np.flatnonzero(batches == order[0]), []
     for batch in order[1:][sizes[order[1:]] >= LEAST_CELLS]:
@@ -85,7 +98,7 @@ def integrate(
             points[cells] = unit_rows(points[cells] + move.weights(points[cells]) @ move.shifts)
             moves.append(move)
         joined = np.concatenate([joined, cells])
-    return tuple(moves), profiles
+    return moves
 
 
 def _move(

@@ -38,7 +38,7 @@ class ClusterParameters(Parameters):
         AUTO,
         title="Batch",
         description="The column of the sheet or of the cells whose groups are integrated. auto "
-        "takes one that is named like a batch, or else the sample, and none integrates nothing.",
+        "takes any that are named like a batch and then the sample, and none integrates nothing.",
     )
     gene_count: int | None = Field(
         None,

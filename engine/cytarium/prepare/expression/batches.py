@@ -19,11 +19,20 @@ MOST_BATCHES = 1000
 
 @dataclass(frozen=True)
 class Batches:
-    """`codes` index `names` for each cell. They come from `columns` of the sheet or of the data."""
+    """`codes` index `names` for each cell. They come from `columns` of the sheet or of the data.
+
+    Where they are the samples within named batches, `broad` numbers those batches for each cell.
+    """
 
     columns: tuple[str, ...]
     names: tuple[str, ...]
     codes: Integers
+    broad: Integers | None = None
+
+    @property
+    def levels(self) -> Integers:
+        """A row of codes for each round of integration, of which `codes` is the last."""
+        return np.stack([self.codes] if self.broad is None else [self.broad, self.codes])
 
 
 def batches_of(expression: Expression, kept: Mask, sheet: Sheet, batch: str) -> Batches | None:
@@ -38,13 +47,17 @@ def batches_of(expression: Expression, kept: Mask, sheet: Sheet, batch: str) -> 
             did_you_mean(batch, list(table)) or f"Choose from {listed([AUTO, NONE, *table], 30)}.",
         )
     columns = (batch_columns(table) or [SAMPLE]) if batch == AUTO else [batch]
-    groups = table.groupby(columns, dropna=False, observed=True, sort=False)
-    codes = groups.ngroup().to_numpy(np.int32)
+    codes, broad = _codes(table, columns), None
+    # The samples of one batch can still differ by donor or treatment.
+    if batch == AUTO and SAMPLE not in columns:
+        finer = _codes(table, [*columns, SAMPLE])
+        if finer.max() > codes.max():
+            columns, codes, broad = [*columns, SAMPLE], finer, codes
     if not codes.any():
         return None
     firsts = table[columns].iloc[np.unique(codes, return_index=True)[1]].astype(object)
     names = (", ".join(map(str, row)) for row in firsts.where(firsts.notna(), "(blank)").to_numpy())
-    return Batches(tuple(columns), tuple(names), codes)
+    return Batches(tuple(columns), tuple(names), codes, broad)
 
 
 def possible_batches(expression: Expression, kept: Mask, sheet: Sheet) -> list[str]:
@@ -62,6 +75,11 @@ def used_of_sheet(sheet: Sheet, samples: Sequence[str], batch: str) -> object:
         else [batch]
     )
     return sheet.part(samples, columns)
+
+
+def _codes(table: pd.DataFrame, columns: list[str]) -> Integers:
+    groups = table.groupby(columns, dropna=False, observed=True, sort=False)
+    return groups.ngroup().to_numpy(np.int32)
 
 
 def _groupings(expression: Expression, kept: Mask, sheet: Sheet) -> pd.DataFrame:

@@ -73,10 +73,22 @@ def test_sorted_populations_are_not_moved_onto_one_another():
     assert analysis.run("factors").clustering.integration.moves == ()
 
 
-def test_a_column_named_like_a_batch_wins_over_the_sample_and_a_chosen_one_over_both():
+def test_types_hold_across_a_treatment_within_donors_that_are_named_as_batches():
+    donors = np.arange(len(TYPES)) % 2
+    analysis = study(PROFILES[TYPES] * EFFECTS[SAMPLES], batch=donors, sample=2 * SAMPLES + donors)
+    assert adjusted_rand_score(TYPES, analysis.run("clusters").labels) > 0.97
+
+
+def test_samples_too_small_to_move_alone_move_with_their_batch():
+    samples = 100 * SAMPLES + np.arange(len(TYPES)) % 20
+    analysis = study(PROFILES[TYPES] * EFFECTS[SAMPLES], batch=SAMPLES, sample=samples)
+    assert adjusted_rand_score(TYPES, analysis.run("clusters").labels) > 0.97
+
+
+def test_a_column_named_like_a_batch_comes_before_the_sample_and_a_chosen_one_stands_alone():
     rows = np.arange(len(TYPES))[::4]
     analysis = study(PROFILES[TYPES[rows]], sample=rows % 3, lane=SAMPLES[rows], kit=rows % 8)
-    assert analysis.run("factors").batches.columns == ("lane",)
+    assert analysis.run("factors").batches.columns == ("lane", "sample")
     assert analysis.run("factors", batch="kit").batches.names == ("kit0", "kit4")
     with pytest.raises(ParameterError, match="lane"):
         analysis.run("factors", batch="lanes")
@@ -92,7 +104,7 @@ def test_only_the_sheets_batch_column_outdates_the_fit():
         return analysis.run("factors")
 
     fit = fit_with("a1", "a2", "b3")
-    assert fit.batches.names == ("a", "b")
+    assert fit.batches.names == ("a, sample0", "a, sample1", "b, sample2")
     assert fit_with("a4", "a5", "b6") is fit
     assert fit_with("a4", "b5", "b6") is not fit
 
