@@ -5,18 +5,28 @@ jobs enter parallel code at once.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 from cytarium.progress import SILENT, Progress
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 REPORT_SECONDS = 0.2
 VALUES_AT_ONCE = 120_000_000  # about a gigabyte, with the copies that work makes
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding them takes longer than many a job, and only importing a module can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 class _SingleThreadedBlas:
@@ -31,11 +41,11 @@ class _SingleThreadedBlas:
         self._limit = ExitStack()
 
     def __enter__(self) -> None:
-        from threadpoolctl import threadpool_limits
-
         with self._lock:
             if not self._jobs:
-                self._limit.enter_context(threadpool_limits(1, "blas"))
+                self._limit.enter_context(
+                    _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+                )
             self._jobs += 1
 
     def __exit__(self, *_: object) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cytarium.parameters import Parameters
 from cytarium.workflow.data_files import DataFile, same_files
@@ -30,7 +31,17 @@ class Origin:
         samples = self.samples or other.samples
         return self.settings == other.settings or self._used(samples) == other._used(samples)
 
-    def _used(self, samples: Sequence[str]) -> list[tuple[str, object]]:
+    def _used(self, samples: tuple[str, ...]) -> list[tuple[str, object]]:
+        if samples not in self._known:
+            self._known[samples] = self._find_used(samples)
+        return self._known[samples]
+
+    @cached_property
+    def _known(self) -> dict[tuple[str, ...], list[tuple[str, object]]]:
+        """After every edit, the window compares each run's origin again."""
+        return {}
+
+    def _find_used(self, samples: Sequence[str]) -> list[tuple[str, object]]:
         """For each active step, the settings of each of its inputs, or the part that it takes."""
         steps = lineage(self.kind, [self.step], self.settings)
         used: list[tuple[str, object]] = [(self.step, self._whole(self.step, samples))]

@@ -1,6 +1,7 @@
 """The steps that fit a study's batches, correct its events, and show what goes with batch."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from cytarium.data.sheet.sheet import Sheet
 from cytarium.parameters import Choices, Parameters
@@ -44,13 +45,18 @@ def _asked(settings: Settings) -> bool:
 
 def _used(settings: Settings, samples: Sequence[str]) -> dict[str, object]:
     """Neither the scales chosen for single channels, nor columns that are alike in all samples."""
-    sheet, chosen = settings["sheet"], settings[STEP]
-    varying = [name for name, column in sheet.table(samples).items() if column.nunique() > 1]
-    columns = [name for name in varying if name not in chosen.batch_ignore or name == chosen.batch]
+    ignored = frozenset(settings[STEP].batch_ignore) - {settings[STEP].batch}
     return {
         "scales": settings["scales"].changed(channel_scales={}),
-        "sheet": sheet.part(samples, columns),
+        "sheet": _varying_part(settings["sheet"], tuple(samples), ignored),
     }
+
+
+@lru_cache(maxsize=16)
+def _varying_part(sheet: Sheet, samples: tuple[str, ...], ignored: frozenset[str]) -> object:
+    """The window asks for every later step after every edit."""
+    varying = [str(name) for name, column in sheet.table(samples).items() if column.nunique() > 1]
+    return sheet.part(samples, [name for name in varying if name not in ignored])
 
 
 def _fit(
