@@ -10,6 +10,12 @@ from cytarium_desktop.widgets import dialogs
 PATIENCE = 240_000
 
 
+def shown(kind):
+    """The open windows of this class."""
+    windows = QApplication.topLevelWidgets()
+    return [each for each in windows if isinstance(each, kind) and each.isVisible()]
+
+
 class Driver:
     def __init__(self, window, qtbot, monkeypatch):
         self.window, self.qtbot = window, qtbot
@@ -150,7 +156,7 @@ class Driver:
 
     def errors(self):
         """The texts of the open error dialogs, which this closes."""
-        boxes = [box for box in self.window.findChildren(QMessageBox) if box.isVisible()]
+        boxes = shown(QMessageBox)
         texts = [f"{box.text()}\n{box.detailedText()}".strip() for box in boxes]
         for box in boxes:
             box.accept()

@@ -1,178 +1,125 @@
-"""A user who does anything at all, at any moment. CYTARIUM_RANDOM_ACTIONS sets how much."""
+"""Random use of the window. CYTARIUM_RANDOM_ACTIONS sets how much; `-s` prints what it reached."""
 
 import os
-import random
 import threading
+from dataclasses import dataclass
+from pathlib import Path
 
+import anndata
+import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt, QTimer
-from PySide6.QtWidgets import (
-    QAbstractButton,
-    QAbstractItemView,
-    QApplication,
-    QComboBox,
-    QDialog,
-    QGraphicsView,
-    QLineEdit,
-    QMessageBox,
-    QSlider,
-    QSpinBox,
-    QTabBar,
-    QWidget,
-)
+from PySide6.QtCore import QTimer
 
+from classroom import instructor
 from cytarium import Analysis
+from cytarium.prepare.hierarchy import Gating
+from cytarium.report.files.lesson_pack import for_students
+from cytarium.report.workspaces import workspaces_for
+from cytarium.simulate import raw, spectral
 from cytarium_desktop.background.jobs import running_jobs
 from cytarium_desktop.widgets import dialogs
+from gating_data import box
+from restless import PLACES, Restless
+from small_data import write_counts, write_plate
 
-ACTIONS = int(os.environ.get("CYTARIUM_RANDOM_ACTIONS", "150"))
+ACTIONS = int(os.environ.get("CYTARIUM_RANDOM_ACTIONS", "100"))
 SEED = int(os.environ.get("CYTARIUM_RANDOM_SEED", "0"))
-TEXTS = ("", "0", "2", "3", "0.5", "-1", "1e9", "CD3", "<b>$x$", "nan")
-LEFT = Qt.MouseButton.LeftButton
+ENOUGH_TO_GO_EVERYWHERE = 2000
+QUICK = {
+    "deef": {"grid_points": 8},
+    "bootstrap": {"bootstrap_rounds": 10},
+    "spade": {"spade_nodes": 8},
+    "microclusters": {"microclusters": 30},
+    "clusters": {"k": 4},
+    "comparison": {"repeats": 1},
+    "gene_sweep": {"repeats": 1},
+    "k_search": {"repeats": 1},
+}
 
 
-class Restless:
-    def __init__(self, user, data, folder, monkeypatch):
-        self.user, self.window, self.qtbot = user, user.window, user.qtbot
-        self.chance, self.data, self.folder = random.Random(SEED), data, folder
-        monkeypatch.setattr(dialogs, "ask", lambda _, __, answers: self.chance.choice(answers))
-        monkeypatch.setattr(dialogs, "choose_folder", lambda *_: self.chance.choice([*data, None]))
-        monkeypatch.setattr(dialogs, "choose_file", lambda *_: self.some_file())
-        monkeypatch.setattr(dialogs, "choose_files", lambda *_: [self.some_file()])
-        monkeypatch.setattr(dialogs, "choose_destination", self.destination)
-        self.weights = {
-            self.open: 1.5,
-            self.close: 0.3,
-            self.run: 8,
-            self.cancel: 2,
-            self.undo_or_redo: 6,
-            self.save: 2,
-            self.menu: 2,
-            self.turn_page: 14,
-            self.press: 18,
-            self.change: 22,
-            self.click_in_a_view: 16,
-            self.wait: 8,
-        }
+@dataclass
+class Study:
+    """A project with results, so that pages have content. Without one, the built-in lessons."""
 
-    def act(self):
-        (action,) = self.chance.choices(list(self.weights), self.weights.values())
-        (action if self.window.session else self.open)()
-        self.qtbot.wait(self.chance.choice([1, 1, 30]))
+    name: str
+    kind: str | None
+    project: Path | None
+    files: list[Path]
 
-    def some_file(self):
-        return self.chance.choice(
-            [*self.data, self.data[0] / "samples.csv", *sorted(self.folder.iterdir())]
-        )
 
-    def destination(self, parent, title, stem, formats):
-        return self.folder / f"{self.chance.randrange(3)}{self.chance.choice(list(formats))}"
+def saved(name, analysis, folder, files, steps=None):
+    for step in QUICK.keys() & analysis.steps:
+        analysis.set(step, **QUICK[step])
+    stored = [name for name, step in analysis.project.steps.items() if step.stored]
+    analysis.update([name for name in stored if name != "placement"] if steps is None else steps)
+    if steps is None:
+        analysis.keep("theta_plot")
+        analysis.keep("embedding")
+    path = folder / "prepared" / f"{name}.cytarium"
+    path.parent.mkdir(exist_ok=True)
+    analysis.save(path)
+    return Study(name, analysis.project.kind, path, files)
 
-    def some(self, *types):
-        found = [each for each in self.window.findChildren(QWidget) if isinstance(each, types)]
-        usable = [each for each in found if each.isVisible() and each.isEnabled()]
-        return self.chance.choice(usable) if usable else None
 
-    def open(self):
-        self.window.open_paths(
-            [self.chance.choice([*self.data, *sorted(self.folder.glob("*.cytarium"))])]
-        )
-        self.qtbot.wait(50)
+def lesson(folder):
+    plate = write_plate(folder / "plate")
+    analysis = Analysis(for_students(instructor(plate).project))
+    return saved("lesson", analysis, folder, [plate, plate / "samples.csv"], ["deef", "clusters"])
 
-    def close(self):
-        self.trigger("File", "Close")
 
-    def run(self):
-        self.window.session.run(self.chance.choice(list(self.user.project.steps)))
+def cells(folder, steps=None):
+    adata = anndata.read_h5ad(path := write_counts(folder / "counts.h5ad"))
+    adata.obs["sample"] = np.tile([f"mouse {number}" for number in range(6)], 20)
+    adata.obs["group"] = np.tile(["control", "treated"], 60)
+    adata.write_h5ad(path)
+    return saved("cells", Analysis(path), folder, [path], steps)
 
-    def cancel(self):
-        self.window.activity.cancel_button.click()
 
-    def undo_or_redo(self):
-        self.trigger("Edit", self.chance.choice(["Undo", "Undo", "Redo"]))
+def events(folder):
+    (plate := folder / "raw").mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(raw, "EVENTS", 2000)
+        raw.write_raw_plate(plate)
+    analysis = Analysis(plate)
+    analysis.set("panel", leave_out=raw.CONTROLS)
+    gating = Gating().added("Lymphocytes", None, box(**{"FSC-A": (42e3, 92e3)}))
+    analysis.set("populations", gates=gating.added("T", 1, box(**{"FITC-A": (2e3, None)})).gates)
+    analysis.set("design", by="dose")
+    analysis.configure(["deef"], {"markers": ["CD3", "CD69"]})
+    return saved("events", analysis, folder, [plate, *plate.glob("*.csv")])
 
-    def save(self):
-        self.trigger("File", "Save")
 
-    def menu(self):
-        self.trigger(self.chance.choice(["Export", "View", "File"]), ("A", "R", "P", "D", "C", "G"))
+def unmixed(folder):
+    design = spectral.SpectralDesign(events=800, control_events=1500, donors_per_group=1, seed=5)
+    spectral.write_spectral_study(study := folder / "spectral", design)
+    analysis, controls = Analysis(study), study / spectral.CONTROLS_FOLDER
+    analysis.configure(["batch_fit"], {"controls": controls, "batch": "batch"})
+    analysis.configure(["deef"], {"markers": ["CD3", "CD4"]})
+    return saved("spectral", analysis, folder, [study, controls, study / "samples.csv"])
 
-    def trigger(self, menu, start):
-        actions = self.window.menus[menu].actions()
-        if actions := [each for each in actions if each.text().replace("&", "").startswith(start)]:
-            self.chance.choice(actions).trigger()
 
-    def turn_page(self):
-        if self.chance.random() < 0.4:
-            self.chance.choice(self.window.workspace.switches.actions()).trigger()
-        elif (tabs := self.some(QTabBar)) and tabs.count():
-            at = tabs.tabRect(self.chance.randrange(tabs.count())).center()
-            self.qtbot.mouseClick(tabs, LEFT, pos=at)
-
-    def press(self):
-        button = self.some(QAbstractButton)
-        if menu := getattr(button, "menu", lambda: None)():
-            self.choose_from(menu)
-        elif button:
-            button.click()
-
-    def choose_from(self, menu):
-        menu.aboutToShow.emit()
-        if actions := menu.actions():
-            action = self.chance.choice(actions)
-            self.choose_from(action.menu()) if action.menu() else action.trigger()
-
-    def change(self):
-        match self.some(QComboBox, QSpinBox, QSlider, QLineEdit):
-            case QComboBox() as box if box.count():
-                box.setCurrentIndex(self.chance.randrange(box.count()))
-            case QSpinBox() | QSlider() as box:
-                box.setValue(box.minimum() + self.chance.randrange(12))
-            case QLineEdit() as line:
-                line.selectAll()
-                self.qtbot.keyClicks(line, self.chance.choice(TEXTS))
-                self.qtbot.keyClick(line, Qt.Key.Key_Return)
-
-    def click_in_a_view(self):
-        if view := self.some(QGraphicsView, QAbstractItemView):
-            surface = view.viewport()
-            start = self.point_in(surface)
-            end = self.chance.choice([start, self.point_in(surface)])
-            self.qtbot.mousePress(surface, LEFT, pos=start)
-            self.qtbot.mouseMove(surface, end)
-            self.qtbot.mouseRelease(surface, LEFT, pos=end)
-
-    def wait(self):
-        self.qtbot.wait(250)
-
-    def point_in(self, widget):
-        return QPoint(*(self.chance.randrange(max(n, 1)) for n in widget.size().toTuple()))
-
-    def answer_dialogs(self):
-        if popup := QApplication.activePopupWidget():
-            popup.close()
-        for dialog in self.window.findChildren(QDialog):
-            if dialog.isVisible() and not isinstance(dialog, QMessageBox):
-                self.chance.choice([dialog.accept, dialog.reject])()
+def studies(folder):
+    """Each with its share of the actions."""
+    if ACTIONS < ENOUGH_TO_GO_EVERYWHERE:
+        return [(lesson(folder), 0.5), (cells(folder, ["marker_genes"]), 0.5)]
+    built_in = Study("built-in", None, None, [folder / "plate"])
+    whole = [(make(folder), 0.28) for make in (events, unmixed, cells)]
+    return [*whole, (lesson(folder), 0.08), (built_in, 0.08)]
 
 
 @pytest.mark.timeout(300 + ACTIONS)
-def test_random_use_raises_nothing_and_leaves_no_thread(user, plate, counts, tmp_path, monkeypatch):
+def test_random_use_raises_nothing_and_leaves_no_thread(user, tmp_path, monkeypatch):
     (tmp_path / "saved").mkdir()
-    # Projects with results are there to open from the start, so that every page has content.
-    for data, steps in ((counts, ["embedding", "marker_genes"]), (plate, ["deef", "embedding"])):
-        analysis = Analysis(data)
-        analysis.update(steps)
-        analysis.save(tmp_path / "saved" / f"{data.stem}.cytarium")
-    user.open(tmp_path / "saved" / "plate.cytarium")
-    restless = Restless(user, [plate, counts], tmp_path / "saved", monkeypatch)
-    timer = QTimer(user.window, interval=100)
+    restless, shares = Restless(user, SEED, tmp_path / "saved", monkeypatch), studies(tmp_path)
+    timer = QTimer(user.window, interval=50)
     timer.timeout.connect(restless.answer_dialogs)
     timer.start()
     unexpected = []
-    for _ in range(ACTIONS):
-        restless.act()
-        unexpected += [text for text in user.errors() if "Traceback" in text]
+    for study, share in restless.chance.sample(shares, len(shares)):
+        restless.take_up(study)
+        for _ in range(round(share * ACTIONS)):
+            restless.act()
+            unexpected += [text for text in user.errors() if "Traceback" in text]
 
     monkeypatch.setattr(dialogs, "ask", lambda *_: "Discard")
     restless.answer_dialogs()
@@ -180,8 +127,23 @@ def test_random_use_raises_nothing_and_leaves_no_thread(user, plate, counts, tmp
     user.qtbot.waitUntil(lambda: not user.window.isVisible())
     timer.stop()
     unexpected += [text for text in user.errors() if "Traceback" in text]
+    for place, met in sorted(restless.met.items()):
+        print(f"{place}: used {len(restless.used[place])} of {len(met)} controls")
     assert not unexpected, "\n\n".join(dict.fromkeys(unexpected))
     assert running_jobs() == 0
     # Besides the window's own thread, only the engine's idle pool and the test runner's remain.
     plain = [thread for thread in threading.enumerate()[1:] if not thread.daemon]
     assert all(thread.name.startswith("cytarium-core") for thread in plain)
+    if ACTIONS >= ENOUGH_TO_GO_EVERYWHERE:
+        assert_went_everywhere(restless, [study for study, _ in shares[:3]])
+
+
+def assert_went_everywhere(restless, studies):
+    """Each page was shown for each study, and something was used there and in each dock."""
+    places = set(PLACES)
+    for study in studies:
+        for workspace in workspaces_for(study.kind):
+            ids = [view.id for view in workspace.views]
+            assert not [id for id in ids if not restless.seen[study.name, id]], study.name
+            places |= {*ids, *[f"{workspace.id} settings"] * bool(workspace.steps)}
+    assert not {place for place in places if not restless.used[place]}
