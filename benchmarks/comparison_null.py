@@ -13,6 +13,7 @@ from measuring import DATA, print_table
 
 from cytarium import Analysis
 from cytarium.groups.differences import compare
+from cytarium.groups.distribution import compare_shapes
 from cytarium.groups.stated import StatedDesign
 
 SETS = {
@@ -21,6 +22,8 @@ SETS = {
     "ball_phospho_cytof": ("cytometry/ball_phospho_cytof", 100),
     "velmeshev_autism": ("scrna_studies/velmeshev_autism.h5ad", 60),
 }
+# Its few distributions give too few p-values, and its genes take too long for more shuffles.
+DISTRIBUTIONS_ALONE = {"velmeshev_autism": 940}
 VARIANTS = ("as it is", "three replicates", "unequal sizes")
 
 
@@ -76,13 +79,22 @@ def trial(name, variant):
     summaries, donors = summaries_of(DATA / path, variant)
     codes, random = pd.factorize(donors)[0], np.random.default_rng(1)
     small, reported = {}, 0
-    for _ in range(shuffles):
+
+    def shuffled():
         groups = np.array(["a", "b"])[random.permutation(codes.max() + 1) % 2][codes]
         sheet = pd.DataFrame({"donor": donors, "group": groups})
-        tables = compare(summaries, StatedDesign(sheet, ("group",), None, None, None, True)).tables
+        return StatedDesign(sheet, ("group",), None, None, None, True)
+
+    for _ in range(shuffles):
+        tables = compare(summaries, shuffled()).tables
         reported += any(table["p_adjusted"].le(0.05).any() for table in tables.values())
         for topic, table in tables.items():
             small.setdefault(topic, []).append(table["p"].dropna().to_numpy() < 0.05)
+    for _ in range(DISTRIBUTIONS_ALONE.get(name, 0)):
+        design, markers = shuffled().design, len(summaries.dimensions)
+        for place in summaries.distinct:
+            p = compare_shapes(design, summaries.profiles[place].shapes, markers).tests.p
+            small["distribution"].append(p[np.isfinite(p)] < 0.05)
     shares = {t.capitalize(): f"{np.concatenate(each).mean():.1%}" for t, each in small.items()}
     runs = f"{reported} of {shuffles}"
     return {"Set": name, "Samples": variant, **shares, "Runs with a finding": runs}

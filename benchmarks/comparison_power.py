@@ -2,6 +2,7 @@
 
 "Called" counts those under a reported false discovery rate of 5%, with the rate that came true in
 brackets. "Ranked" cuts each method's list where 5% are truly false. edgeR needs Rscript.
+The last column is the difference in "called" on the same studies, with its standard error.
 """
 
 import shutil
@@ -113,10 +114,16 @@ def power(truth, p):
     return f"{called[truth].mean():.1%} ({false:.1%}), {ranked:.1%}"
 
 
+def lead(truth, ours, theirs):
+    called = np.array([[false_discovery_rates(p) <= 0.05 for p in each] for each in (ours, theirs)])
+    points = 100 * np.subtract(*(called & truth).sum(axis=2)) / truth.sum(axis=1)
+    return f"{points.mean():+.1f} ± {stats.sem(points):.1f}"
+
+
 def main():
     rows = []
     for kind, rounds, sizes in (
-        (shares, 200, (500, 10_000)),
+        (shares, 500, (500, 10_000)),
         (medians, 50, (100,)),
         (genes, 6, (20, 200)),
     ):
@@ -126,7 +133,7 @@ def main():
                 runs = [kind(random, size, paired, cells) for _ in range(rounds)]
                 truth, ours, plain, counts = zip(*runs, strict=True)
                 truth = np.array(truth)
-                has_peer = counts[0] is not None and shutil.which("Rscript")
+                peer = counts[0] is not None and shutil.which("Rscript") and edger(counts, paired)
                 rows.append(
                     {
                         "Features": kind.__name__,
@@ -134,7 +141,8 @@ def main():
                         "Design": f"{size} pairs" if paired else f"{size} and {size}",
                         "Cytarium: called, ranked": power(truth, ours),
                         "t-test": power(truth, plain),
-                        "edgeR": power(truth, edger(counts, paired)) if has_peer else "",
+                        "edgeR": power(truth, peer) if peer else "",
+                        "Lead over edgeR": lead(truth, ours, peer) if peer else "",
                     }
                 )
     print_table(rows)

@@ -19,13 +19,14 @@ LEAST_SEEN = 3
 
 @dataclass(frozen=True, eq=False)
 class Abundance:
-    """`tests` are in log₂ odds. `shares` is populations × pools.
+    """`tests` are of `log_odds`, which are to base 2. They and `shares` are populations × pools.
 
     `follows` has, by population and contrast, those whose change accounts for its own.
     """
 
     tests: Estimates
     shares: Float64
+    log_odds: Float64
     follows: dict[tuple[int, int], tuple[int, ...]]
 
 
@@ -61,7 +62,8 @@ def compare_abundance(
             for passive in members[(own <= LEVEL) & (p[members, contrast] > LEVEL)]:
                 movers = members[~steady & (members != passive)]
                 follows[int(passive), contrast] = tuple(movers.tolist())
-    return Abundance(replace(tests, p=p), shares, follows)
+    log_odds, _ = _log_odds(counts, totals - counts)
+    return Abundance(replace(tests, p=p), shares, log_odds, follows)
 
 
 def pooled_shares(design: Design, counts: Float64, totals: Float64) -> tuple[Float64, Float64]:
@@ -96,19 +98,41 @@ class _Partition:
             points = np.abs(effects) * shares * (1 - shares)
             steady[np.argmax(np.where(changed, points, -1))] = False
             if (key := steady.tobytes()) not in self.tested:
-                others = steady @ counts - counts * steady[:, np.newaxis]
-                self.tested[key] = _odds(self.design, counts, others)
+                self.tested[key] = _odds(self.design, counts, _steady_others(counts, steady))
             against = self.tested[key]
             p, effects = against.p[:, contrast], against.effect[:, contrast]
         return steady, against
 
 
+def _steady_others(counts: Float64, steady: Mask) -> Float64:
+    """For each population and pool, the cells that the other `steady` ones stand for.
+
+    Their plain sum would carry all the chance of the largest. So each says by what factor it
+    departs from its usual share, and counts by how little it scatters.
+    """
+    sizes = steady @ counts
+    expected = np.outer(counts.sum(axis=1), sizes / max(sizes.sum(), 1))
+    departures = np.log((counts + 0.5) / (expected + 0.5))
+    scatter = departures.var(axis=1, keepdims=True)
+    weights = expected / (1 + expected * (scatter + np.median(scatter)))
+
+    def of_others(values: Float64) -> Float64:
+        return np.asarray(steady @ values - values * steady[:, np.newaxis])
+
+    middle = of_others(weights * departures) / (of_others(weights) + 1e-12)
+    return np.asarray(of_others(expected) * np.exp(middle))
+
+
 def _odds(design: Design, counts: Float64, others: Float64) -> Estimates:
-    """Of `counts` against `others`, both populations × pools. Half a cell is added to each."""
+    return with_counting_noise(design, *_log_odds(counts, others), np.ones(len(counts)))
+
+
+def _log_odds(counts: Float64, others: Float64) -> tuple[Float64, Float64]:
+    """Of `counts` against `others`, with half a cell added to each, and their counting noise."""
     totals = counts + others
     with np.errstate(invalid="ignore", divide="ignore"):
         share = (counts.sum(axis=1) / totals.sum(axis=1))[:, np.newaxis]
         expected = totals * share * (1 - share)
         y = np.log2((counts + 0.5) / (others + 0.5))
         y[~(expected >= LEAST_EXPECTED)] = np.nan
-        return with_counting_noise(design, y, 1 / expected / np.log(2) ** 2, np.ones(len(y)))
+        return y, 1 / expected / np.log(2) ** 2

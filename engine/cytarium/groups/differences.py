@@ -12,7 +12,7 @@ from cytarium.arrays import Array, Float64, Integers
 from cytarium.data.sheet.contrasts import Design
 from cytarium.decisions import Decision
 from cytarium.groups.abundance import compare_abundance
-from cytarium.groups.distribution import compare_shapes, markers_of
+from cytarium.groups.distribution import compare_shapes, markers_of, reasons_withheld
 from cytarium.groups.state import LEAST_CELLS, State, compare_counts, compare_medians
 from cytarium.groups.stated import StatedDesign
 from cytarium.groups.summaries import Summaries
@@ -37,8 +37,8 @@ class Differences:
     """Each table has a row per population, feature and contrast that has an effect.
 
     `before` and `after` are the groups' means at a contrast's ends: percent of the parent,
-    instrument units or counts per million. A gene's two lie the model's fold change apart, about
-    the middle of the means. `leading` is populations × contrasts: the row of `Shapes.moments` in
+    instrument units or counts per million. A gene's two lie the model's effect apart, and so do a
+    share's, but for a trend. `leading` is populations × contrasts: the row of `Shapes.moments` in
     which a distribution differs most, or -1.
     """
 
@@ -113,7 +113,13 @@ def _abundance(summaries: Summaries, design: Design) -> pd.DataFrame:
     notes = np.full(found.tests.p.shape, "", object)
     for (row, contrast), movers in found.follows.items():
         notes[row, contrast] = f"may only follow the change in {listed(names[list(movers)], 3)}"
-    shares = [100 * each for each in _ends(design, found.shares)]
+    # A trend's effect is that of a line through all steps, which may pass far from the two ends.
+    is_trend = np.array([each.kind == "trend" for each in design.contrasts])
+    modelled = _effect_apart(_ends(design, found.log_odds), found.tests.effect)
+    shares = [
+        100 * np.where(is_trend, plain, 1 / (1 + np.exp2(-log_odds)))
+        for plain, log_odds in zip(_ends(design, found.shares), modelled, strict=True)
+    ]
     return _table(summaries, design, places, [SHARE], 0 * places, found.tests, shares, notes)
 
 
@@ -152,9 +158,7 @@ def _state(summaries: Summaries, design: Design, progress: Progress) -> pd.DataF
     tests = _stacked([found.tests for *_, found in parts])
     ends = _ends(design, np.vstack([found.levels for *_, found in parts]))
     if summaries.level == "counts":
-        # The model weighs the samples, so plain means would not give its fold change.
-        middle = (ends[0] + ends[1]) / 2
-        ends = [middle - tests.effect / 2, middle + tests.effect / 2]
+        ends = _effect_apart(ends, tests.effect)
     ends = [in_own_units(summaries, features, each) for each in ends]
     return _table(summaries, design, owners, summaries.features, features, tests, ends)
 
@@ -179,8 +183,8 @@ def _distribution(
             kind, markers = markers_of(int(moment), len(names))
             notes[at] = f"most in the {kind} of {listed(names[marker] for marker in markers)}"
     tests = _stacked([each.tests for each in parts])
-    table = _table(summaries, design, places, [DISTRIBUTION], 0 * places, tests, (), notes)
-    return table, leading
+    whole = ([DISTRIBUTION], 0 * places, tests)
+    return _table(summaries, design, places, *whole, (), notes, reasons_withheld(design)), leading
 
 
 def _ends(design: Design, levels: Float64) -> list[Float64]:
@@ -193,6 +197,12 @@ def _ends(design: Design, levels: Float64) -> list[Float64]:
         with np.errstate(invalid="ignore"):
             ends.append(np.where(known, levels, 0) @ inside / (known @ inside))
     return ends
+
+
+def _effect_apart(ends: Sequence[Float64], effects: Float64) -> list[Float64]:
+    """About their middle. The model weighs the samples, so plain means do not give its effect."""
+    middle = (ends[0] + ends[1]) / 2
+    return [middle - effects / 2, middle + effects / 2]
 
 
 def _stacked(parts: Sequence[Estimates]) -> Estimates:
@@ -208,11 +218,13 @@ def _table(
     tests: Estimates,
     ends: Sequence[Float64],
     notes: Array | None = None,
+    withheld: Sequence[str] = (),
 ) -> pd.DataFrame:
+    """`withheld` has, by contrast, the reason for no p-value, if it is not the design's own."""
     rows, columns = np.nonzero(np.isfinite(tests.effect))
     contrasts = design.contrasts
     few = f"No p-value: too few samples have enough {summaries.noun}."
-    reasons = ["", *(contrast.withheld or few for contrast in contrasts)]
+    reasons = ["", *(each or few for each in withheld or [c.withheld for c in contrasts])]
     note = _named(reasons, (columns + 1) * np.isnan(tests.p[rows, columns]))
     if notes is not None:
         texts = zip(notes[rows, columns], note, strict=True)

@@ -52,10 +52,12 @@ def summarise_events(
                 part = slice(start, start + together)
                 values = np.stack([column.take(rows) for column in columns[part]])
                 numbers[place, :, part] = _described(values, for_means[part])  # type: ignore[arg-type]
-            rows = drawn_from(rows, most, [seed, index])
-            scaled = [s.apply(column.take(rows)) for s, column in zip(scales, columns, strict=True)]
-            drawn.append(np.column_stack(scaled))
-        return counts, numbers, drawn
+            drawn.append(drawn_from(rows, most, [seed, index]))
+        # All populations at once, since a scale costs more to call than to apply to a few events.
+        rows = np.concatenate(drawn)
+        scaled = [s.apply(column.take(rows)) for s, column in zip(scales, columns, strict=True)]
+        ends = np.cumsum([len(each) for each in drawn[:-1]], dtype=np.intp)
+        return counts, numbers, np.split(np.column_stack(scaled), ends)
 
     indices, reading = range(len(cohort.names)), progress.part(0, 0.7)
     parts = map_samples(of_sample, indices, reading, "Summarising", values_each=chosen.most_values)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cytarium.groups.differences import TOPICS, Differences, Topic
+from cytarium.groups.distribution import TOO_SMALL, reasons_withheld
 from cytarium.groups.effects import PHRASES, model_unit, told_effects
 from cytarium.groups.summaries import Summaries
 from cytarium.groups.testing import LEVEL
@@ -15,7 +16,7 @@ from cytarium.wording import counted, listed
 
 MOST_GENES = 20  # of one population: the rest are in the table of states
 LARGEST_EFFECTS = 10
-NEARLY_ABSENT = 0.02
+NEARLY_ABSENT = 0.05
 
 TOPIC_TITLES: dict[Topic, str] = {
     "abundance": "Shares",
@@ -27,7 +28,6 @@ _KEYS = ["population", "feature"]
 _COLUMNS = [*_KEYS, "contrast", "effect", "low", "high", "unit", "p", "p_adjusted"]
 
 
-@lru_cache(maxsize=4)
 def findings_of(
     differences: Differences, summaries: Summaries, folded: bool = True
 ) -> pd.DataFrame:
@@ -36,6 +36,13 @@ def findings_of(
     Its row is that of its trend, or else of its surest contrast. A design that gives no p-values
     gets its largest effects. If `folded`, populations that look alike share a row.
     """
+    found = _findings(differences, summaries)
+    found = (_folded(summaries, found) if folded else found).reset_index(drop=True)
+    return found.assign(rank=found.index + 1)[["rank", "sentence", "question", *_COLUMNS]]
+
+
+@lru_cache(maxsize=2)
+def _findings(differences: Differences, summaries: Summaries) -> pd.DataFrame:
     trends = _trends(differences)
     parts = []
     for topic, tests in differences.tables.items():
@@ -45,7 +52,6 @@ def findings_of(
             table = tests.sort_values("effect", key=np.abs, ascending=False, kind="stable")
         first = table.sort_values("contrast", key=lambda c: ~c.isin(trends), kind="stable")
         table = table[table.index.isin(first.drop_duplicates(_KEYS).index)]
-        table = _folded(summaries, topic, table) if folded else table.assign(alike="")
         if not differences.has_p:
             table = table.head(LARGEST_EFFECTS)
         elif summaries.noun == "cells":
@@ -54,15 +60,13 @@ def findings_of(
         for test in told(summaries, topic, tests.merge(table[_KEYS])):
             own.setdefault((test.population, test.feature), []).append(test)
         texts = [
-            verdict(differences, summaries, topic, own[row.population, row.feature]) + row.alike
+            verdict(differences, summaries, topic, own[row.population, row.feature])
             for row in table.itertuples()
         ]
         table = table.assign(unit=model_unit(summaries, topic))
         parts.append(table[_COLUMNS].assign(question=topic, sentence=texts))
     found = pd.concat(parts).astype(dict.fromkeys([*_COLUMNS[:3], "question", "sentence"], str))
-    found = found.sort_values(["p_adjusted", "p"], kind="stable", ignore_index=True)
-    found["rank"] = np.arange(1, len(found) + 1)
-    return found[["rank", "sentence", "question", *_COLUMNS]]
+    return found.sort_values(["p_adjusted", "p"], kind="stable", ignore_index=True)
 
 
 def overview(differences: Differences, summaries: Summaries) -> str:
@@ -72,9 +76,11 @@ def overview(differences: Differences, summaries: Summaries) -> str:
         reason = reason or f"No p-values: too few samples have enough {summaries.noun}."
         return f"{reason} The largest effects are listed."
     tests = sum(int(table["p"].count()) for table in differences.tables.values())
+    untested = f" {TOO_SMALL}" * (set(reasons_withheld(differences.design)) == {TOO_SMALL})
     found = {t: int(differences.tables[t]["p_adjusted"].le(LEVEL).sum()) for t in TOPICS}
     if not any(found.values()):
-        return f"Nothing differs at {LEVEL:.0%} false discoveries, in {counted(tests, 'test')}."
+        text = f"Nothing differs at {LEVEL:.0%} false discoveries, in {counted(tests, 'test')}."
+        return text + untested
     level = "a gene’s level" if summaries.noun == "cells" else "a marker’s level"
     about = dict(zip(TOPICS, ["a population’s share", level, "all markers together"], strict=True))
     if summaries.noun == "cells":
@@ -85,7 +91,7 @@ def overview(differences: Differences, summaries: Summaries) -> str:
         text += " No population’s share is shown to change."
     if summaries.noun == "cells" and found["state"] > MOST_GENES:
         text += f" Each population's first {MOST_GENES} genes are listed."
-    return text
+    return text + untested
 
 
 def told(summaries: Summaries, topic: Topic, tests: pd.DataFrame) -> list[Any]:
@@ -127,7 +133,8 @@ def _sentence(differences: Differences, summaries: Summaries, topic: Topic, test
         note = test.note.partition("; ")[0]
         where = f", {note}" if note.startswith("most") else ""
         claim = f"differs{where}" if sure else "is not shown to differ"
-        return f"The distribution of {name} {claim} ({_numbers(test)})."
+        reason = f" {TOO_SMALL}" * (TOO_SMALL in test.note)
+        return f"The distribution of {name} {claim} ({_numbers(test)}).{reason}"
     if topic == "abundance":
         whole = summaries.in_a_sentence(summaries.whole_of(place))
         subject, ends = name, f"{amount(test.before)}% to {amount(test.after)}% of {whole}"
@@ -150,7 +157,8 @@ def _sentence(differences: Differences, summaries: Summaries, topic: Topic, test
             follows = " One side nearly lacks it, so it may be another cluster in a new state."
     # A change on a marker's transformed scale says less than its two medians do.
     told_by_ends = topic == "state" and summaries.level == "median" and claim.endswith(ends)
-    return f"{subject} {claim} ({_numbers(test, with_effect=not told_by_ends)}).{follows}"
+    along = " along a fitted line" * (topic == "abundance" and kinds[test.contrast] == "trend")
+    return f"{subject} {claim} ({_numbers(test, not told_by_ends, along)}).{follows}"
 
 
 def amount(value: float) -> str:
@@ -188,12 +196,12 @@ def _failed_trend(differences: Differences, tests: Sequence[Any], main: Any) -> 
     return f"The {trend} is not significant (adjusted {p_text(failed[trend])}){nor}. "
 
 
-def _folded(summaries: Summaries, topic: Topic, table: pd.DataFrame) -> pd.DataFrame:
-    """One row for a change that look-alikes share, with a sentence `alike` that names the rest."""
+def _folded(summaries: Summaries, table: pd.DataFrame) -> pd.DataFrame:
+    """One row for a change that look-alikes share, whose sentence names the rest."""
     speakers, same = summaries.look_alikes, dict[object, list[tuple[int, Any]]]()
     for row in table.itertuples():
         place = summaries.place_of(row.population)
-        whole = summaries.whole_of(place) if topic == "abundance" else 0
+        whole = summaries.whole_of(place) if row.question == "abundance" else 0
         key = speakers[place], whole, row.feature, row.contrast, row.effect > 0
         same.setdefault(key, []).append((place, row.Index))
     texts = {}
@@ -202,12 +210,12 @@ def _folded(summaries: Summaries, topic: Topic, table: pd.DataFrame) -> pd.DataF
         names = listed([summaries.in_a_sentence(place) for place, _ in rest], 3) if rest else ""
         texts[kept] = f" Likewise in the nearly identical {names}." if rest else ""
     table = table[table.index.isin(texts)]
-    return table.assign(alike=[texts[index] for index in table.index])
+    return table.assign(sentence=table["sentence"] + pd.Series(texts, dtype=str))
 
 
-def _numbers(test: Any, with_effect: bool = True) -> str:
+def _numbers(test: Any, with_effect: bool = True, along: str = "") -> str:
     size, low, high = map(amount, (test.told_effect, test.told_low, test.told_high))
-    effect = PHRASES[test.told_unit].format(size, sign="+" * bool(test.effect > 0))
+    effect = PHRASES[test.told_unit].format(size, sign="+" * bool(test.effect > 0)) + along
     if np.isnan(test.p):
         return f"{test.contrast}: {f'{effect}, ' * with_effect}no p-value"
     outcome = p_text(test.p_adjusted) + ", not significant" * bool(test.p_adjusted > LEVEL)

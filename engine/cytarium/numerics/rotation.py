@@ -7,25 +7,29 @@ Its p is worked out exactly, and with one coordinate it is that of the t-test.
 
 import numpy as np
 
-from cytarium.arrays import Float64
+from cytarium.arrays import Array, Float64
 from cytarium.numerics.linear_model import CONFIDENCE
 
 MOST_AXES = 10
 
+_STEP = 0.1
 
-def rotation_p(effect: Float64, residuals: Float64, df: int) -> float:
-    """`effect` has each coordinate's estimate over its unscaled error. `residuals` is × rows.
+
+def rotation_p(effects: Float64, residuals: Float64, df: int) -> Float64:
+    """`effects` is contrasts × coordinates, each over its unscaled error. `residuals` is × rows.
 
     The axes are those of effect and residuals together, which favour neither (Läuter, 1996). Each
     counts by its standard deviation, so that one on which donors differ does not drown the rest.
     """
-    _, sizes, directions = np.linalg.svd(np.c_[effect, residuals], full_matrices=False)
-    weights = np.zeros(df + 1)
-    kept = min(len(sizes), df, MOST_AXES)
-    if df < 1 or sizes[0] <= 0:
-        return np.nan
-    weights[:kept] = sizes[:kept] / sizes[0]
-    return chance_above_zero(weights - weights[:kept] @ directions[:kept, 0] ** 2)
+    scatter = residuals @ residuals.T + effects[:, :, np.newaxis] * effects[:, np.newaxis]
+    squares, axes = (each[..., ::-1][..., : min(df, MOST_AXES)] for each in np.linalg.eigh(scatter))
+    sizes = np.sqrt(np.where(squares > 1e-14 * squares[:, :1], squares, 0))
+    on_axes = np.einsum("ck,cka->ca", effects, axes)
+    seen = np.sum(on_axes**2 / np.where(sizes > 0, sizes, np.inf), axis=1, keepdims=True)
+    # The last weight is that of all directions beyond the axes.
+    weights = np.pad(sizes, [(0, 0), (0, 1)]) - seen
+    times = np.append(np.ones(sizes.shape[1]), df + 1 - sizes.shape[1])
+    return np.where(sizes.any(axis=1), chance_above_zero(weights, times), np.nan)
 
 
 def shift(effect: Float64, residuals: Float64, unscaled: float, df: int) -> tuple[float, ...]:
@@ -42,22 +46,25 @@ def shift(effect: Float64, residuals: Float64, unscaled: float, df: int) -> tupl
     return float(middle), float(low), float(middle + margin)
 
 
-def chance_above_zero(weights: Float64) -> float:
-    """That a weighted sum of squared standard normals is positive.
+def chance_above_zero(weights: Float64, times: Float64) -> Float64:
+    """That squared standard normals sum to over 0, under each row of `weights`, used `times` each.
 
-    Its moment generating function is inverted along the line through the saddle point, where the
+    The moment generating function is inverted along the line through the saddle point, where the
     integrand hardly cancels, so that a small chance is as exact as a large one.
     """
-    if weights.min() > -1e-14:
-        return 1.0
-    weights, times = np.unique(weights / max(weights.max(), 1e-14), return_counts=True)
+    is_sure = weights.min(axis=1) >= -1e-14 * weights.max(axis=1)
+    largest = np.maximum(weights.max(axis=1), 1e-14 * np.abs(weights).max(axis=1) + 1e-300)
+    doubled = 2 * (weights / largest[:, np.newaxis])[:, np.newaxis]
 
-    def log_integrand(s: Float64) -> Float64:
-        return np.asarray(-np.log(1 - 2 * np.outer(s, weights)) @ times / 2 - np.log(s))
+    def log_integrand(s: Array) -> Array:
+        # In real numbers, for which numpy has vector instructions.
+        x, y = 1 - s.real[..., np.newaxis] * doubled, -s.imag[..., np.newaxis] * doubled
+        logs = np.log(x**2 + y**2) @ times / 2 + 1j * (np.arctan2(y, x) @ times)
+        return np.asarray(-logs / 2 - np.log(s))
 
     candidates = np.linspace(0.01, 0.49, 25)
-    saddle = candidates[log_integrand(candidates).argmin()]
-    u = np.arange(0.05, 25, 0.1)
-    width = min(saddle, 0.5 - saddle)
+    saddle = candidates[log_integrand(candidates).real.argmin(axis=1), np.newaxis]
+    u = np.arange(_STEP / 2, 20, _STEP)
+    width = np.minimum(saddle, 0.5 - saddle)
     values = np.exp(log_integrand(saddle + 1j * width * np.sinh(u))).real * width * np.cosh(u)
-    return float(np.clip(values.sum() * 0.1 / np.pi, 0, 1))
+    return np.where(is_sure, 1, np.clip(values.sum(axis=1) * _STEP / np.pi, 0, 1))

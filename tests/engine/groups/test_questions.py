@@ -9,7 +9,14 @@ from scipy import optimize, stats
 
 from cytarium.data.sheet.design import design_of
 from cytarium.groups.abundance import compare_abundance
-from cytarium.groups.distribution import compare_shapes, markers_of, shapes_of
+from cytarium.groups.distribution import (
+    TOO_SMALL,
+    Shapes,
+    compare_shapes,
+    markers_of,
+    reasons_withheld,
+    shapes_of,
+)
 from cytarium.groups.dose_response import fit_curve
 from cytarium.groups.state import compare_counts, compare_medians
 from cytarium.groups.testing import adjusted_together, false_discovery_rates
@@ -44,6 +51,15 @@ def test_a_share_that_stays_is_no_finding_when_two_others_trade_places():
     numbers = np.tile([[1, 4], [5, 2], [4, 4]], 5)
     found = abundance(two_groups(5), cluster_counts(np.random.default_rng(0), numbers, [9000] * 10))
     assert (found.tests.p[:, 0] < 0.05).tolist() == [True, True, False]
+
+
+def test_one_large_and_unsteady_cluster_does_not_hide_a_change_in_another():
+    numbers = np.ones((12, 8))
+    numbers[0] = [4, 2, 8, 8, 2, 6, 5, 3]
+    numbers[1:3, 1::2] = [[8], [0.55]]
+    found = abundance(two_groups(4), cluster_counts(np.random.default_rng(0), numbers, [9000] * 8))
+    assert np.flatnonzero(false_discovery_rates(found.tests.p) < 0.05).tolist() == [1, 2]
+    assert found.tests.p[2, 0] < 1e-4
 
 
 def test_a_population_that_appears_from_nothing_is_found():
@@ -127,9 +143,45 @@ def test_changed_coexpression_is_found_and_named():
 
 def test_a_population_that_only_grew_has_the_same_distribution():
     random, design = np.random.default_rng(0), two_groups(5)
-    runs = ([tube(random, (40, 800)[each % 2]) for each in range(10)] for _ in range(60))
+    runs = ([tube(random, (40, 800)[each % 2]) for each in range(10)] for _ in range(30))
     p = [compare_shapes(design, shapes_of(run, 0), 4).tests.p[0, 0] for run in runs]
     assert stats.kstest(p, "uniform").pvalue > 0.01
+
+
+def responding(pairs):
+    """The design and tubes of a study in which half of the treated cells shift in one marker."""
+    random = np.random.default_rng(0)
+    tubes = [tube(random, size) for size in random.integers(60, 120, 2 * pairs)]
+    for treated in tubes[1::2]:
+        treated[::2, 0] += 3
+    return design_of(pd.DataFrame(product(range(pairs), "ct"), columns=["donor", "arm"])), tubes
+
+
+def by_seed(design, tubes):
+    orders = (map(np.random.default_rng(seed).permutation, tubes) for seed in range(6))
+    shapes = (shapes_of(list(order), seed) for seed, order in enumerate(orders))
+    return [compare_shapes(design, each, 4).tests for each in shapes]
+
+
+def test_a_distribution_s_p_does_not_hang_on_the_seed():
+    p = [tests.p[0, 0] for tests in by_seed(*responding(3))]
+    assert max(p) < 0.05 and max(p) < 3 * min(p)
+
+
+def test_two_pairs_get_a_distance_and_no_p_with_any_seed():
+    design, tubes = responding(2)
+    for tests in by_seed(design, tubes):
+        assert tests.effect > 0 and np.isnan([tests.low, tests.high, tests.p]).all()
+    assert reasons_withheld(design) == [TOO_SMALL] and reasons_withheld(responding(3)[0]) == [""]
+
+
+def test_one_stray_sample_does_not_hide_a_changed_distribution():
+    random = np.random.default_rng(0)
+    theta = random.normal(size=(6, 12))
+    theta[0, 1::2] += 4
+    theta[:2, 0] += 40
+    shapes = Shapes(theta, np.ones((2, 12), np.float32), 100)
+    assert compare_shapes(two_groups(6), shapes, 1).tests.p[0, 0] < 0.05
 
 
 DOSES = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 3)

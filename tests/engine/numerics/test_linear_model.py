@@ -35,14 +35,14 @@ def test_copies_of_a_feature_lend_it_nothing_and_independent_ones_much():
 @pytest.mark.parametrize("df", [1, 3, 40])
 @pytest.mark.parametrize("t", [0.1, 2, 30])
 def test_rotating_one_coordinate_is_the_t_test(df, t):
-    p = rotation_p(np.array([t]), np.ones((1, df)), df)
+    (p,) = rotation_p(np.array([[t]]), np.ones((1, df)), df)
     assert p == pytest.approx(2 * stats.t.sf(t, df), rel=1e-4)
 
 
 def test_rotation_is_calibrated_and_the_interval_holds_the_shift():
     random, spreads = np.random.default_rng(0), np.c_[[3, 1, 1, 0.5, 0.1, 0.1]]
     draws = random.normal(size=(600, 6, 5)) * spreads
-    p = [rotation_p(each[:, 0], each[:, 1:], 4) for each in draws]
+    p = [rotation_p(each.T[:1], each[:, 1:], 4)[0] for each in draws]
     assert stats.kstest(p, "uniform").pvalue > 0.01
     _, low, high = np.transpose([shift(each[:, 0] + 4, each[:, 1:], 1, 4) for each in draws])
     assert np.mean((low < 4 * np.sqrt(6)) & (high > 4 * np.sqrt(6))) > 0.9

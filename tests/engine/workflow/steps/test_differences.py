@@ -1,5 +1,7 @@
 """Comparing groups from files to findings: known truths, real studies, tables and the command."""
 
+import re
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -144,9 +146,20 @@ def test_an_effect_is_one_number_in_the_sentence_and_among_all_tests(plate):
     finding = plate.table("findings").query("question == 'abundance'").iloc[0]
     keys = ["population", "feature", "contrast"]
     test = plate.table("all_tests", question="abundance").set_index(keys).loc[tuple(finding[keys])]
-    assert f"odds × {amount(test['effect'])}, 95% CI" in finding["sentence"]
+    assert f"odds × {amount(test['effect'])} along a fitted line, 95% CI" in finding["sentence"]
     assert (test["unit"], finding["unit"]) == ("odds ratio", "log₂ odds ratio")
     assert test["effect"] == pytest.approx(2 ** finding["effect"])
+
+
+def test_the_two_shares_of_a_sentence_give_its_odds_ratio(tmp_path):
+    random, sheet = np.random.default_rng(0), pd.DataFrame({"arm": ["control", "treated"] * 3})
+    shares, sizes = [0.02, 0.5, 0.1, 0.8, 0.05, 0.6], [900, 150, 200, 900, 600, 300]
+    tubes = (tube(random, share, events=size) for share, size in zip(shares, sizes, strict=True))
+    found = gated(tmp_path / "plate", sheet, tubes).table("findings")
+    (sentence,) = found.query("feature == 'share'")["sentence"]
+    before, after, ratio = map(float, re.findall(r"(?:from|to|×) ([\d.]+)", sentence)[:3])
+    assert after / (100 - after) * (100 - before) / before == pytest.approx(ratio, rel=0.02)
+    assert 2 < before < 10 and 50 < after < 80
 
 
 def test_namesakes_go_by_their_shortest_ending_and_look_alikes_share_a_finding(plate):
@@ -257,7 +270,9 @@ def test_interferon_changes_the_genes_of_monocytes_and_not_their_share():
     genes = holding(analysis, "state").query("population == 'CD14+ Monocytes'")["feature"]
     assert {"ISG15", "CXCL10"} <= set(genes[:30])
     assert "HBB" not in set(holding(analysis, "state")["feature"])
-    assert "No population’s share" in overview(*map(analysis.run, ["differences", "summaries"]))
+    said = overview(*map(analysis.run, ["differences", "summaries"]))
+    assert "No population’s share" in said and said.endswith("such as three pairs.")
+    assert analysis.table("distribution")["p"].isna().all()
     own = analysis.table("all_tests", question="state", population="B cells")
     assert set(own["population"]) == {"B cells"}
     assert len(analysis.table("evidence", feature="ccl5")) == 4  # CCL5_ENSG00000161570
