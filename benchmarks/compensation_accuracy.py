@@ -18,7 +18,7 @@ from cytarium import Analysis
 from cytarium.io.fcs.writer import write_fcs
 from cytarium.simulate import raw
 
-SPLITS = 3
+SPLITS = 10
 
 
 def matrix_from(folder):
@@ -53,7 +53,17 @@ def held_out(name, seed):
             rest += [(events[~half], channel)] if channel else []
         matrix = matrix_from(scratch)
     left = np.concatenate([slopes(events, channel, matrix) for events, channel in rest])
-    return f"{left.mean():.2f}, {left.max():.1f}"
+    return left.mean(), left.max()
+
+
+def over_splits(name):
+    means, worst = np.transpose([held_out(name, seed) for seed in range(SPLITS)])
+    return {
+        "Controls": name,
+        "Mean slope": means.mean(),
+        "In its worst split": means.max(),
+        "Worst pair, split by split": " ".join(f"{slope:.1f}" for slope in worst),
+    }
 
 
 def simulated(seed):
@@ -63,11 +73,5 @@ def simulated(seed):
 
 
 if __name__ == "__main__":
-    print_table(
-        [
-            {"Controls": name}
-            | {f"Split {n + 1}: mean, worst": held_out(name, n) for n in range(SPLITS)}
-            for name in ("ot_tcell", "symphony28_beads", "calibur4")
-        ]
-    )
-    print(f"\nThe simulated plate's matrix is within {max(map(simulated, range(SPLITS))):.4f}.")
+    print_table([over_splits(name) for name in ("ot_tcell", "symphony28_beads", "calibur4")])
+    print(f"\nThe simulated plate's matrix is within {max(map(simulated, range(3))):.4f}.")

@@ -8,6 +8,7 @@ from cytarium.prepare.gating.membership import in_polygon
 Corners = tuple[tuple[float, float], ...]
 
 DENSEST_SHARE = 0.6
+_HEART = 0.7
 _BINS, _SIDES = 64, 12
 _MOST_MATCHED = 500
 
@@ -17,18 +18,12 @@ _SPREAD_OF_BEADS = 0.045
 
 def main_cloud(scatter: Array) -> Corners:
     """A polygon around the densest events, which leaves out most debris, doublets and clumps."""
-    from scipy.ndimage import gaussian_filter
-
     low, high = np.quantile(scatter, [0.01, 0.99], axis=0)
     span = np.where(high > low, high - low, 1.0)
     points = (scatter - low) / span
     # Events piled up at a detector's limit, or beyond the bins, are no cloud.
     points = points[((points >= 0) & (points < 1)).all(axis=1) | (high == low).any()]
-    bins = tuple(np.clip(points * _BINS, 0, _BINS - 1).astype(int).T)
-    counts = np.zeros((_BINS, _BINS))
-    np.add.at(counts, bins, 1)
-    density = gaussian_filter(counts, max(2, 20 / np.sqrt(len(points))))[bins]
-    core = points[np.argsort(-density, kind="stable")[: round(DENSEST_SHARE * len(scatter))]]
+    core = points[_densest_first(points)[: round(DENSEST_SHARE * len(scatter))]]
     angles = np.arange(_SIDES) * 2 * np.pi / _SIDES
     normals = np.column_stack([np.cos(angles), np.sin(angles)])
     reach = np.quantile(core @ normals.T, 0.99, axis=0) + 0.002  # Corners add what this cuts off.
@@ -40,6 +35,24 @@ def main_cloud(scatter: Array) -> Corners:
     )
     corners = corners[steps > 0.05] * span + low
     return tuple((float(f"{x:.6g}"), float(f"{y:.6g}")) for x, y in corners)
+
+
+def heart_of(cloud: Array) -> Integers:
+    """The rows of a gate's events without its thin rim, where autofluorescent debris lies."""
+    low, high = np.quantile(cloud, [0.01, 0.99], axis=0)
+    order = _densest_first((cloud - low) / np.where(high > low, high - low, 1.0))
+    return np.sort(order[: round(_HEART * len(cloud))])
+
+
+def _densest_first(points: Float64) -> Integers:
+    """Of points between 0 and 1."""
+    from scipy.ndimage import gaussian_filter
+
+    bins = tuple(np.clip(points * _BINS, 0, _BINS - 1).astype(int).T)
+    counts = np.zeros((_BINS, _BINS))
+    np.add.at(counts, bins, 1)
+    density = gaussian_filter(counts, max(2, 20 / np.sqrt(len(points))))[bins]
+    return np.argsort(-density, kind="stable")
 
 
 def inside(corners: Corners, scatter: Array) -> Mask:

@@ -10,7 +10,7 @@ from cytarium.arrays import Float32, Float64
 from cytarium.parallel import map_on_cores, single_threaded_blas
 from cytarium.prepare.compensation.matrix import Spillover, unmixing
 from cytarium.prepare.controls.reading import Folder, Tube
-from cytarium.prepare.controls.scatter import nearest
+from cytarium.prepare.controls.scatter import heart_of, nearest
 from cytarium.progress import SILENT, Progress
 
 _MOST_EVENTS = 20_000
@@ -48,11 +48,13 @@ def spillover_of(folder: Folder, progress: Progress = SILENT) -> Spillover:
 
 
 def _light(folder: Folder, tube: Tube) -> Float32:
-    """Everything in the scatter gate, unless the user chose the positives or the negatives."""
+    """The events of the scatter gate, unless the user chose the positives or the negatives."""
     found, control = tube.found, tube.control
     events = folder.layout.events(tube.sample)
     chosen = control.choice.positive_gate or (control.choice.negative and not found.negative.any())
     own = events[found.positive | found.negative if chosen else found.gated]
+    if not (chosen or control.on_beads):
+        own = own[heart_of(own.scatter)]
     light = own.light[:: len(own) // _MOST_EVENTS + 1]
     if found.negative.any():
         return light
