@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QPainter
 from cytarium.arrays import Array
 from cytarium.report.figures.dots import dot_picture
 from cytarium.report.figures.figure import Points
-from cytarium.report.figures.layout import Frame
+from cytarium.report.figures.plot_grid import Frame
 
 
 class Cloud(pg.GraphicsObject):  # type: ignore[misc]

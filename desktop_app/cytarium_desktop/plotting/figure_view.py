@@ -20,8 +20,9 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QToolTip, QWidget
 from cytarium.report.figures.adjustments import Adjustments, adjusted, takes_limits
 from cytarium.report.figures.callouts import Placed, offset_of
 from cytarium.report.figures.figure import Bars, Callout, Figure, Points
-from cytarium.report.figures.layout import Frame, Layout, lay_out, reframed
+from cytarium.report.figures.layout import Layout, lay_out, reframed
 from cytarium.report.figures.legend import Key
+from cytarium.report.figures.plot_grid import Frame
 from cytarium.report.figures.zooming import Zoom
 from cytarium_desktop.plotting.frames import lettering_of, paint_labels, paint_surround
 from cytarium_desktop.plotting.limits_dialog import LimitsDialog

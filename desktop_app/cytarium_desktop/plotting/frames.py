@@ -17,10 +17,11 @@ from PySide6.QtGui import (
     QTransform,
 )
 
-from cytarium.report.figures.layout import Frame, Layout
+from cytarium.report.figures.layout import Layout
 from cytarium.report.figures.legend import Key
 from cytarium.report.figures.lettering import LINE_HEIGHT, Lettering, Text
 from cytarium.report.figures.palette import SYMBOLS, colour_of
+from cytarium.report.figures.plot_grid import Frame
 from cytarium.report.figures.rulers import MINOR_TICK, TICK
 
 LEAST_TEXT_PIXELS = 9

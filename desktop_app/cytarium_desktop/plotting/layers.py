@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QGraphicsPathItem
 
 from cytarium.arrays import Array
 from cytarium.report.figures.figure import Bars, Fill, Handle, Image, Layer, Line, Points
-from cytarium.report.figures.layout import Frame
 from cytarium.report.figures.palette import (
     SYMBOLS,
     are_dots,
@@ -21,6 +20,7 @@ from cytarium.report.figures.palette import (
     diameter_of,
     pixels_of,
 )
+from cytarium.report.figures.plot_grid import Frame
 from cytarium_desktop.plotting.cloud import Cloud
 
 MOST_POINTS_AS_SYMBOLS = 2_500

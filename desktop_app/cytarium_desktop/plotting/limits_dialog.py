@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QLineEdit,
 
 from cytarium.errors import CytariumError
 from cytarium.report.figures.adjustments import Adjustments, in_units, takes_limits
-from cytarium.report.figures.layout import Frame
+from cytarium.report.figures.plot_grid import Frame
 from cytarium_desktop.widgets.numbers import typed_number
 from cytarium_desktop.widgets.text import plain_label, show_text
 

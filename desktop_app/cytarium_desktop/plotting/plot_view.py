@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor
 
 from cytarium.report.figures.figure import Bars, Callout, Handle, Labels, Layer, Plot, Points
-from cytarium.report.figures.layout import Frame
+from cytarium.report.figures.plot_grid import Frame
 from cytarium_desktop.plotting.layers import item_type, show_layer, with_crowds_merged
 
 REACH_IN_PIXELS = 12

@@ -16,6 +16,7 @@ MOST_POINTS_AVOIDED = 20_000
 MOST_POINTS_NAMED = 48
 # What a place costs, against 1 for each em between the label and what it names.
 COVERING, CROSSING, HIDING, MISLEADING, LEAVING, STRAYING = 2.5, 7, 12, 4, 200, 0.25
+TRESPASSING = 30
 WANDERING = 4  # for each square of the ems beyond NEAR
 WIDEST, STRIPE, NEAR = 12, 0.28, 3  # in ems
 CLEAR = 0.45  # the ems that labels keep from a point that has a label of its own
@@ -135,6 +136,14 @@ class _Search:
         cost += MISLEADING * np.minimum(self._further[index] / self.em, 1.5)
         if callout.among:
             cost += LEAVING * self._further[index] / self.em
+        elif callout.outline:
+            # Within another gate's outline it would seem to name that gate.
+            for other in self.named:
+                (left, top), (right, bottom) = other.min(axis=1), other.max(axis=1)
+                if not Box(left, top, right - left, bottom - top).holds(*own.mean(axis=1)):
+                    cost[np.ix_((ys > top) & (ys < bottom), (xs > left) & (xs < right))] += (
+                        TRESPASSING
+                    )
         covered = self._obstacles + HIDING * _counted(own, area) / own.shape[1]
         cost += _sums(covered, width / area.width, height / area.height)
         cost[:, np.minimum(xs - area.left, area.right - xs) < width / 2 + 0.15 * self.em] = np.inf

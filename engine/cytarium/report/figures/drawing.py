@@ -27,7 +27,7 @@ from cytarium.errors import ParameterError
 from cytarium.report.figures.adjustments import whole_caption
 from cytarium.report.figures.dots import dot_picture
 from cytarium.report.figures.figure import Bars, Figure, Fill, Handle, Image, Line, Points
-from cytarium.report.figures.layout import Frame, Layout, lay_out
+from cytarium.report.figures.layout import Layout, lay_out
 from cytarium.report.figures.legend import ColourBar, Key
 from cytarium.report.figures.lettering import Lettering, Text
 from cytarium.report.figures.palette import (
@@ -38,6 +38,7 @@ from cytarium.report.figures.palette import (
     diameter_of,
     pixels_of,
 )
+from cytarium.report.figures.plot_grid import Frame
 from cytarium.report.figures.rulers import MINOR_TICK, TICK, TICK_ROOM
 
 POINTS_PER_MM = 72 / 25.4

@@ -176,6 +176,7 @@ class Callout:
     offset: tuple[float, float] | None = None
     among: bool = False  # it would mislead anywhere but among its points, as a quadrant's would
     colour: Colour = None  # that of its points, for a stripe before the text
+    outline: bool = False  # it names an area that is drawn with an outline
 
     @property
     def identity(self) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cytarium.report.figures.figure import Axis, Figure, Limits, Plot
-from cytarium.report.figures.layout import Frame
+from cytarium.report.figures.plot_grid import Frame
 
 CLOSEST = 1 / 500  # of the whole axis
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from cytarium.report.figures.figure import Figure
-from cytarium.report.figures.layout import SMALL_TEXT, Layout
+from cytarium.report.figures.layout import Layout
 from cytarium.report.figures.legend import Key, colour_bars_of, legend_of, low_key
 from cytarium.report.figures.lettering import Box, Lettering, Text
+from cytarium.report.figures.plot_grid import SMALL_TEXT
 from cytarium.report.layouts import sizing
 from cytarium.report.layouts.grid import Spot, spots_of
 from cytarium.report.layouts.writing import paragraph, table_layout, table_width

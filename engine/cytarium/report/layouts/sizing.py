@@ -6,17 +6,10 @@ from functools import cached_property
 from itertools import pairwise
 
 from cytarium.report.figures.figure import Callout, Figure, Plot, Points, Shares
-from cytarium.report.figures.layout import (
-    EDGE,
-    LEAST_SIDE,
-    SMALL_TEXT,
-    AsPanel,
-    Frame,
-    Layout,
-    lay_out,
-)
+from cytarium.report.figures.layout import EDGE, Layout, lay_out
 from cytarium.report.figures.legend import colour_bars_of, legend_of
 from cytarium.report.figures.lettering import Box, Lettering, Text
+from cytarium.report.figures.plot_grid import LEAST_SIDE, SMALL_TEXT, AsPanel, Frame
 
 # In ems: the width of a plot alone, of one among several, of a map with labels, and of axes' texts.
 ALONE, AMONG_OTHERS, LABELLED_MAP, AXIS_TEXTS = 17, 15, 28, 4

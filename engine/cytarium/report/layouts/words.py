@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cytarium.report.figures.layout import Frame, Layout
+from cytarium.report.figures.layout import Layout
 from cytarium.report.figures.lettering import Text
+from cytarium.report.figures.plot_grid import Frame
 from cytarium.report.figures.rulers import Ruler
 from cytarium.report.layouts.page import Page
 from cytarium.report.layouts.sizing import texts_in

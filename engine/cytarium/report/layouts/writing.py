@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from cytarium.report.figures.layout import SMALL_TEXT, Layout
+from cytarium.report.figures.layout import Layout
 from cytarium.report.figures.legend import Key
 from cytarium.report.figures.lettering import Lettering, Text, is_whole
 from cytarium.report.figures.numbers import cell_text
+from cytarium.report.figures.plot_grid import SMALL_TEXT
 
 MOST_ROWS, MOST_COLUMNS, MOST_LINES = 40, 60, 6
 # In ems.

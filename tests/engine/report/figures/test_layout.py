@@ -188,6 +188,18 @@ def test_a_label_hides_no_labelled_point_and_has_a_leader_unless_its_own_is_near
         assert (label.leader[1] if label.leader else places[gaps.argmin()]) == pytest.approx(own)
 
 
+def test_a_gates_label_stays_out_of_the_empty_gate_beside_it():
+    around = np.linspace(0, 2 * np.pi, 80)
+    x, y = (np.clip(1.5 * side(around), -1, 1) for side in (np.cos, np.sin))
+    full = Callout("Full gate", x, y, (1, 0), outline=True)
+    empty = Callout("Empty gate", 2.1 + x, y, (3, 1), outline=True)
+    events = Points(*np.random.default_rng(0).uniform(-1, 1, (2, 20_000)))
+    plot = Plot([events, full, empty], Axis(limits=(-1, 3.1)), Axis(limits=(-1, 1)))
+    (frame,) = lay_out(Figure([plot]), 500, 300, LETTERING).frames
+    (label,) = (label for label in frame.labels if label.callout is full)
+    assert frame.position(*label.middle)[0] < 1.1
+
+
 def test_a_curved_axis_with_one_power_of_ten_has_numbers_all_along():
     scale = Scale(kind="asinh", cofactor=1)
     axis = Axis(limits=tuple(scale.apply([130, 7000])), scale=scale)

@@ -321,7 +321,9 @@ class GatePlot:
             middle = (lows + highs) / 2
             x, y = np.vstack([middle + (line - middle) * share for share in (1, 0.6, 0.2)]).T
         key = self.label_key(gate)
-        return Callout(text, x, y, (float(anchor[0]), float(anchor[1])), key, among=quadrant)
+        return Callout(
+            text, x, y, (float(anchor[0]), float(anchor[1])), key, among=quadrant, outline=True
+        )
 
 
 def gate_plot(
