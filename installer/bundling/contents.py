@@ -32,6 +32,8 @@ UNUSED_FILES = re.compile(
     r"|^matplotlib/mpl-data/(sample_data|images)/"
     r"|^sklearn/datasets/(data|descr|images)/"
     r"|/tests/|\.(pyi|pyx|pxd|pxi|tp|c|cpp|h|hpp|a|lib)$"
+    # Windows 10 has these, and uses its own whatever lies beside a program.
+    r"|(?i:^(ucrtbase|api-ms-win-.*)\.dll$)"
     # It holds the path of the build's folder.
     r"|\.dist-info/direct_url\.json$"
 )

@@ -41,12 +41,12 @@ class Library:
 LIBRARIES = {
     "bzip2": Library("libbz2", "bzip2-1.0.6", "*bz*2*"),
     "Expat": Library("libexpat", "MIT", "*expat*"),
-    "libffi": Library("libffi", "MIT", "libffi*"),
+    "libffi": Library("(lib)?ffi[-.]", "MIT", "libffi*"),
     "libglvnd": Library("lib(EGL|GL|GLX|GLdispatch|OpenGL)[.]", "MIT", "libglvnd*"),
     "liblzma": Library("liblzma", "0BSD or public domain", "liblzma*"),
     "libuuid": Library("libuuid", "BSD-3-Clause", "libuuid*"),
     "Microsoft's C runtime": Library(
-        "(?i)vcruntime|msvcp|vcomp|ucrtbase|api-ms-win", "Microsoft Distributable Code", "none"
+        "(?i)vcruntime|msvcp|vcomp", "Microsoft Distributable Code", "none"
     ),
     "mpdecimal": Library("libmpdec", "BSD-2-Clause", "*mpdec*"),
     "OpenSSL 3": Library(r"lib(ssl|crypto)(\.so)?[-.]3", "Apache-2.0", "libssl3*"),
@@ -54,7 +54,7 @@ LIBRARIES = {
     "XCB": Library("libxcb-", "MIT", "libxcb-*"),
     "xkbcommon": Library("libxkbcommon", "MIT", "libxkbcommon*"),
     "zlib": Library("zlib", "Zlib", "zlib*"),
-    "Zstandard": Library("libzstd", "BSD-3-Clause", "libzstd*"),
+    "Zstandard": Library("(lib)?zstd[-.]", "BSD-3-Clause", "libzstd*"),
 }
 
 

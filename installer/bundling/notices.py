@@ -43,7 +43,7 @@ def _notice(distribution: Distribution) -> str:
 
 def _python_licence() -> list[Path]:
     folders = (sysconfig.get_path("stdlib"), sys.base_prefix)
-    return [path for folder in folders if (path := Path(folder, "LICENSE.txt")).exists()]
+    return [path for folder in folders for path in Path(folder).glob("LICENSE*.txt")]
 
 
 def _system_notices(library: Library) -> list[Path]:

@@ -42,9 +42,10 @@ MAC_PROPERTIES = {
 }
 
 
-def wrap() -> Path:
-    system = {"linux": _linux, "win32": _windows, "darwin": _macos}[sys.platform]
-    return system(f"Cytarium-{version('cytarium')}-{platform.machine().lower()}")
+def wrap(system: str = sys.platform, machine: str = platform.machine()) -> Path:
+    """By default for this computer. Linux can also wrap what was frozen under Wine."""
+    wrapper = {"linux": _linux, "win32": _windows, "darwin": _macos}[system]
+    return wrapper(f"Cytarium-{version('cytarium')}-{machine.lower()}")
 
 
 def _linux(stem: str) -> Path:

@@ -18,6 +18,6 @@ if [ -f "$defaults" ]; then
 fi
 update-mime-database "$share/mime" >/dev/null 2>&1 || true
 update-desktop-database "$share/applications" >/dev/null 2>&1 || true
-rm -rf "$target" "$share/Cytarium/kernels" "$share/Cytarium/matplotlib"
+rm -rf "$target" "$share/Cytarium/kernels" "$share/Cytarium/matplotlib" "$share/Cytarium/warmed-up"
 
 echo "Cytarium has been removed. Your projects, and its data in $share/Cytarium, were kept."

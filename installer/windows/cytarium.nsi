@@ -29,17 +29,25 @@ ManifestDPIAware true
 !insertmacro MUI_UNPAGE_INSTFILES
 !insertmacro MUI_LANGUAGE English
 
-; A program that is running cannot be deleted, and half of it must not be.
-!macro RemovePrograms
-    ClearErrors
-    Delete "$INSTDIR\cytarium-desktop.exe"
-    IfErrors +2
-    Delete "$INSTDIR\cytarium.exe"
-    ${If} ${FileExists} "$INSTDIR\cytarium-desktop.exe"
-    ${OrIf} ${FileExists} "$INSTDIR\cytarium.exe"
-        MessageBox MB_ICONSTOP "Cytarium is open. Save your work, close it, and try again." /SD IDOK
-        Abort
+; A program that is running cannot be opened for writing.
+!macro StopIfRunning PROGRAM
+    ${If} ${FileExists} "$INSTDIR\${PROGRAM}"
+        ClearErrors
+        FileOpen $0 "$INSTDIR\${PROGRAM}" a
+        ${If} ${Errors}
+            MessageBox MB_ICONSTOP "Cytarium is open. Save your work, close it, and try again." /SD IDOK
+            Abort
+        ${EndIf}
+        FileClose $0
     ${EndIf}
+!macroend
+
+; Both are asked first, so that a refusal leaves the installation whole.
+!macro RemovePrograms
+    !insertmacro StopIfRunning cytarium-desktop.exe
+    !insertmacro StopIfRunning cytarium.exe
+    Delete "$INSTDIR\cytarium-desktop.exe"
+    Delete "$INSTDIR\cytarium.exe"
     RMDir /r "$INSTDIR\_internal"
 !macroend
 
@@ -93,6 +101,7 @@ Section Uninstall
     RMDir "$INSTDIR"
     RMDir /r "$LOCALAPPDATA\Cytarium\kernels"
     RMDir /r "$LOCALAPPDATA\Cytarium\matplotlib"
+    RMDir /r "$LOCALAPPDATA\Cytarium\warmed-up"
     Delete "$SMPROGRAMS\Cytarium.lnk"
     Delete "$SMPROGRAMS\Cytarium command line.lnk"
     DeleteRegKey HKCU "Software\Classes\.cytarium"
