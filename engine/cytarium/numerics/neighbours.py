@@ -1,7 +1,8 @@
 """Each point's nearest neighbours, by Euclidean distance.
 
 Small sets are searched exactly. Large ones are divided by k-means into lists, and each point is
-compared with the members of the lists whose centres are nearest to it.
+compared with the members of the lists whose centres are nearest to it. So is a small set
+in which a multitude of other points is to be placed, but more roughly.
 """
 
 from dataclasses import dataclass
@@ -15,9 +16,10 @@ from cytarium.progress import SILENT, Progress
 
 MOST_POINTS_SEARCHED_EXACTLY = 15_000
 
-_LIST_SIZE = 300  # on average
 _MOST_LISTS = 2_000
-_LISTS_SEARCHED = 20
+# The mean size of a list, and how many lists a query searches
+_THOROUGH, _ROUGH = (300, 20), (90, 10)
+_MULTITUDE = 3  # times as many queries as points
 _QUERIES_PER_TASK = 1_024
 _MESSAGE = "Finding neighbours"
 
@@ -45,12 +47,14 @@ def nearest_among(
     asking = rows if queries is points else as_rows(queries)
     progress(0, _MESSAGE)
     k = min(k, len(rows))
-    if len(rows) <= MOST_POINTS_SEARCHED_EXACTLY:
+    rough = len(asking) > max(MOST_POINTS_SEARCHED_EXACTLY, _MULTITUDE * len(rows))
+    list_size, searched = _ROUGH if rough else _THOROUGH
+    if len(rows) <= (2 * list_size * searched if rough else MOST_POINTS_SEARCHED_EXACTLY):
         whole = _Lists.of(rows, np.zeros(len(rows), np.int32))
         order = np.arange(len(asking))
-        indices, squared = _search(asking, order, whole, None, k, progress)
+        indices, squared = _search(asking, order, whole, None, 1, k, progress)
     else:
-        centres = _list_centres(rows, seed, progress.part(0, 0.15))
+        centres = _list_centres(rows, list_size, seed, progress.part(0, 0.15))
         used, homes = np.unique(
             nearest_centre(rows, centres, progress.part(0.15, 0.25)), return_inverse=True
         )
@@ -59,7 +63,9 @@ def nearest_among(
             homes = nearest_centre(asking, centres, progress.part(0.25, 0.3))
         directory = _Lists.of(centres, np.zeros(len(centres), np.int32))
         order = np.argsort(homes, kind="stable")
-        indices, squared = _search(asking, order, lists, directory, k, progress.part(0.3, 1))
+        indices, squared = _search(
+            asking, order, lists, directory, searched, k, progress.part(0.3, 1)
+        )
     return indices, np.sqrt(squared, out=squared)
 
 
@@ -85,8 +91,8 @@ class _Lists:
         return cls(as_blocks(rows, members), members, starts, sizes)
 
 
-def _list_centres(rows: Float32, seed: int, progress: Progress) -> Float32:
-    count = min(len(rows) // _LIST_SIZE + 1, _MOST_LISTS)
+def _list_centres(rows: Float32, size: int, seed: int, progress: Progress) -> Float32:
+    count = min(len(rows) // size + 1, _MOST_LISTS)
     sample = np.random.default_rng(seed).choice(len(rows), min(len(rows), 30 * count), False)
     return kmeans(rows[sample], count, seed, iterations=5, progress=progress).centres
 
@@ -96,6 +102,7 @@ def _search(
     order: Integers,
     lists: _Lists,
     directory: _Lists | None,
+    searched: int,
     k: int,
     progress: Progress,
 ) -> tuple[Integers, Float32]:
@@ -106,7 +113,7 @@ def _search(
     indices = np.empty((len(asking), k), np.int32)
     squared = np.empty((len(asking), k), np.float32)
     sure_to_hold_k = 1 + int(np.searchsorted(np.sort(lists.sizes).cumsum(), k))
-    wanted = min(max(_LISTS_SEARCHED, sure_to_hold_k), len(lists.sizes))
+    wanted = min(max(searched, sure_to_hold_k), len(lists.sizes))
 
     def answer(start: int) -> None:
         part = order[start : start + _QUERIES_PER_TASK]

@@ -33,6 +33,20 @@ def block_of(values: Any, rows: slice) -> sparse.csr_array:
     return sparse.csr_array(parts, shape=(len(starts) - 1, values.shape[1]))
 
 
+def sorted_columns(values: Any, rows: slice, columns: Integers) -> sparse.csr_array:
+    """`values[rows, columns]` in one pass, for a block of rows and `columns` that ascend."""
+    from cytarium.numerics.sparse_kernels import pick_columns
+
+    places = np.full(values.shape[1], -1, np.int32)
+    places[columns] = np.arange(len(columns))
+    starts = values.indptr[rows.start : rows.stop + 1]
+    room = int(starts[-1] - starts[0]) + 1
+    indices, data = np.empty(room, np.int32), np.empty(room, np.float32)
+    starts = pick_columns(starts, values.indices, values.data, places, indices, data)
+    parts = data[: starts[-1]], indices[: starts[-1]], starts
+    return sparse.csr_array(parts, shape=(len(starts) - 1, len(columns)))
+
+
 def take_columns(values: Any, columns: Any, progress: Progress = SILENT) -> sparse.csr_array:
     """`values[:, columns]`."""
     parts = row_blocks(values.indptr)

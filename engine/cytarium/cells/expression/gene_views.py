@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cytarium.arrays import Float32, Integers
-from cytarium.numerics.sparse_blocks import block_of, row_blocks, stack_rows
+from cytarium.numerics.sparse_blocks import row_blocks, sorted_columns, stack_rows
 from cytarium.parallel import map_on_cores
 from cytarium.prepare.expression.genes import (
     CEILING,
     LARGEST_LOG,
     gene_moments,
     highest,
+    logs_of_scaled,
     usable_genes,
     variable_genes,
 )
@@ -32,12 +32,12 @@ class View:
 
     def of(self, values: Any, columns: Integers, progress: Progress = SILENT) -> Any:
         """The `columns` that hold `genes`, as scaled rows of unit length: all cells count alike."""
+        from cytarium.numerics.sparse_kernels import scale_to_unit_rows
 
         def scaled(rows: slice) -> Any:
-            block = block_of(values, rows)[:, columns]
-            data = np.minimum(block.data / self.spreads[block.indices], np.float32(self.ceiling))
-            block.data = data * data
-            block.data = data / np.repeat(np.sqrt(block.sum(axis=1)) + 1e-12, np.diff(block.indptr))
+            block = sorted_columns(values, rows, columns)
+            scales, ceiling = 1 / self.spreads, float(self.ceiling)
+            scale_to_unit_rows(block.indptr, block.indices, block.data, scales, ceiling)
             return block
 
         return stack_rows(map_on_cores(scaled, row_blocks(values.indptr), progress), progress)
@@ -61,11 +61,8 @@ def with_pseudocount(log_values: Any, pseudocount: float) -> Any:
     A pseudocount far below one count magnifies the noise of shallow cells, and one far above it
     flattens the weakly expressed genes of deep ones.
     """
-    data = np.minimum(log_values.data, LARGEST_LOG)
-    np.expm1(data, out=data)
-    data /= np.float32(pseudocount)
-    np.log1p(data, out=data)
-    return sparse.csr_array((data, log_values.indices, log_values.indptr), log_values.shape)
+    scales = np.full(log_values.shape[0], 1 / pseudocount)
+    return logs_of_scaled(log_values, scales, undo_log=True)
 
 
 def choose_views(log_values: Any, values: Any, gene_count: int) -> tuple[View, View]:

@@ -16,6 +16,7 @@ from cytarium.data.expression import Expression
 from cytarium.numerics.neighbours import nearest_neighbours
 from cytarium.numerics.nmf.solver import Factorisation, starting_loadings
 from cytarium.numerics.nmf.sparse_rows import SparseRows
+from cytarium.numerics.sparse_blocks import row_blocks
 from cytarium.numerics.unit_length import unit_rows
 from cytarium.parallel import map_on_cores
 from cytarium.prepare.expression.genes import log_normalised
@@ -29,7 +30,6 @@ _PILOT_RANK = 16
 _START_ROUNDS = 10  # enough for the starting loadings to depend little on the seed
 _STAGE_ITERATIONS = 10
 _TOLERANCE = 1e-5
-_CELLS_PER_BLOCK = 4000
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Model:
     pseudocount: float
     views: tuple[View, ...]
     loadings: list[list[Float32]]
-    sweeps: int = 200  # to place a cell
+    sweeps: int = 200  # at most, to place a cell
 
     @property
     def genes(self) -> Integers:
@@ -71,14 +71,14 @@ class Model:
         factors = np.empty((count, sum(ranks)), np.float32)
         explained = np.empty((len(ranks), count), np.float32)
 
-        def place(cells: Integers) -> None:
+        def place(cells: slice) -> None:
             factors[cells], explained[:, cells] = self._place(expression, cells)
 
-        blocks = np.array_split(np.arange(count), -(-count // _CELLS_PER_BLOCK))
+        blocks = row_blocks(expression.values.indptr)
         map_on_cores(place, blocks, progress, "Placing cells")
         return factors, explained
 
-    def _place(self, expression: Expression, cells: Integers) -> tuple[Float32, Float32]:
+    def _place(self, expression: Expression, cells: slice) -> tuple[Float32, Float32]:
         genes, fits = self.genes, []
         values = with_pseudocount(log_normalised(expression, genes, cells), self.pseudocount)
         for view, own in zip(self.views, self.loadings, strict=True):

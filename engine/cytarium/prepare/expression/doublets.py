@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.special import expit, logit
 
 from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.data.expression import Expression
 from cytarium.numerics.neighbours import nearest_among, nearest_neighbours
 from cytarium.numerics.nmf.sparse_rows import SparseRows
-from cytarium.numerics.sparse_blocks import block_of, row_blocks
+from cytarium.numerics.sparse_blocks import block_of, row_blocks, sorted_columns
 from cytarium.parallel import map_on_cores, single_threaded_blas
-from cytarium.prepare.expression.genes import as_counts, gene_moments, highest
+from cytarium.prepare.expression.genes import as_counts, gene_moments, highest, logs_of_scaled
 from cytarium.progress import SILENT, Progress
 
 LEAST_CELLS, LEAST_GENES = 100, 50
@@ -70,7 +69,7 @@ def _scores(
     counts = as_counts(expression.values[cells[chosen]], expression.kind)
     totals = counts.sum(axis=1, dtype=np.float64)
     depth = float(np.median(totals))
-    variance = gene_moments(_logged(counts, totals, depth)).variance
+    variance = gene_moments(logs_of_scaled(counts, depth / totals)).variance
     genes = highest(variance, _GENES, np.arange(len(variance)))
     counts = counts[:, genes]
     progress(0.05, "Scoring doublets")
@@ -81,7 +80,7 @@ def _scores(
     thinned = random.binomial(sums.data.astype(np.int64), np.repeat(captured, np.diff(sums.indptr)))
     sums.data = thinned.astype(np.float32)
     sum_totals = captured * (totals[first] + totals[second])
-    real = SparseRows(_logged(counts, totals, depth))
+    real = SparseRows(logs_of_scaled(counts, depth / totals))
     axes = real.leading_axes(min(_COMPONENTS, *real.shape), 0, real.matrix.mean(axis=0), rounds=3)
     progress(0.15, "Scoring doublets")
 
@@ -92,7 +91,8 @@ def _scores(
             block if len(within) == block.shape[0] else block[within], expression.kind
         )
         own_totals = block.sum(axis=1, dtype=np.float64)
-        return _logged(block[:, genes], own_totals, depth) @ axes, own_totals
+        picked = sorted_columns(block, slice(0, len(within)), genes)
+        return SparseRows(logs_of_scaled(picked, depth / own_totals)).times(axes), own_totals
 
     blocks = map_on_cores(project, row_blocks(expression.values.indptr), progress.part(0.15, 0.4))
     scores, all_totals = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
@@ -100,7 +100,7 @@ def _scores(
     usual = pd.Series(all_totals).groupby(samples).transform("median").to_numpy()
     sizes = np.log(all_totals / usual)
     reference = _Reference(
-        np.vstack([scores[chosen], _logged(sums, sum_totals, depth) @ axes]),
+        np.vstack([scores[chosen], logs_of_scaled(sums, depth / sum_totals) @ axes]),
         np.concatenate([sizes[chosen], np.log(sum_totals / usual[chosen[first]])]),
         np.arange(len(chosen) + len(first)) >= len(chosen),
     )
@@ -126,12 +126,6 @@ def _scores(
     rate = min((clear + 0.5) / len(chosen) / _CLEAREST, 0.5)
     # The odds times the rate are a cell's chance to be a doublet.
     return np.asarray(expit(log_odds + np.log(2 * rate)), np.float32)
-
-
-def _logged(counts: Any, totals: Float64, depth: float) -> Any:
-    scales = np.repeat((depth / totals).astype(np.float32), np.diff(counts.indptr))
-    logs = np.log1p(counts.data * scales)
-    return sparse.csr_array((logs, counts.indices, counts.indptr), counts.shape)
 
 
 def _pairs(samples: Integers, count: int, random: np.random.Generator) -> tuple[Integers, Integers]:

@@ -10,7 +10,13 @@ from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.data.expression import Expression
 from cytarium.errors import CytariumError
 from cytarium.numerics.kernel import Kernel
-from cytarium.numerics.sparse_blocks import entries_of, row_blocks, take_columns
+from cytarium.numerics.sparse_blocks import (
+    block_of,
+    entries_of,
+    row_blocks,
+    sorted_columns,
+    stack_rows,
+)
 from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
 
@@ -35,7 +41,7 @@ class GeneMoments:
 def log_normalised(
     expression: Expression,
     genes: Integers | None = None,
-    cells: Integers | None = None,
+    cells: Integers | slice | None = None,
     progress: Progress = SILENT,
 ) -> Any:
     """log(1 + counts per 10,000) as CSR, of everything or of the sorted `genes` and `cells`.
@@ -48,24 +54,38 @@ def log_normalised(
             "Use the counts or the log-normalised values, often kept in .raw or in a layer.",
         )
     values = expression.values
-    if cells is not None and len(cells) < values.shape[0]:
+    if isinstance(cells, slice):
+        values = block_of(values, cells)
+    elif cells is not None and len(cells) < values.shape[0]:
         values = values[cells]
-    kept = values if genes is None else take_columns(values, genes, progress.part(0.3, 0.6))
+    blocks, kept = row_blocks(values.indptr), values
+    if genes is not None:
+        parts = map_on_cores(
+            lambda rows: sorted_columns(values, rows, genes), blocks, progress.part(0, 0.3)
+        )
+        kept = stack_rows(parts, progress.part(0.3, 0.4))
     if expression.kind == "log":
         return kept
-    logs = np.empty_like(kept.data)
+    totals = np.concatenate(
+        map_on_cores(lambda rows: row_totals(values, rows), blocks, progress.part(0.4, 0.6))
+    )
+    return logs_of_scaled(kept, TOTAL / np.where(totals > 0, totals, 1), progress.part(0.6, 1))
+
+
+def logs_of_scaled(
+    values: Any, scales: Array, progress: Progress = SILENT, *, undo_log: bool = False
+) -> Any:
+    """log(1 + x × its cell's scale). With `undo_log`, `values` hold log(1 + x)."""
+    from cytarium.numerics.sparse_kernels import log_scaled
+
+    data, scales = np.require(values.data, np.float32, "C"), scales.astype(np.float32)
+    logs, top = np.empty_like(data), float(LARGEST_LOG * undo_log)
 
     def fill(rows: slice) -> None:
-        totals = _row_totals(values, rows)
-        scales = TOTAL / np.where(totals > 0, totals, 1)
-        lengths, entries = (
-            np.diff(kept.indptr[rows.start : rows.stop + 1]),
-            entries_of(kept.indptr, rows),
-        )
-        np.log1p(kept.data[entries] * np.repeat(scales, lengths), out=logs[entries])
+        log_scaled(values.indptr[rows.start : rows.stop + 1], data, scales[rows], top, logs)
 
-    map_on_cores(fill, row_blocks(values.indptr), progress.part(0.6, 1), "Normalising")
-    return sparse.csr_array((logs, kept.indices, kept.indptr), shape=kept.shape)
+    map_on_cores(fill, row_blocks(values.indptr), progress, "Normalising")
+    return sparse.csr_array((logs, values.indices, values.indptr), values.shape)
 
 
 def as_counts(values: Any, kind: str) -> Any:
@@ -150,7 +170,7 @@ def unit_variance(log_values: Any) -> Any:
     return sparse.csr_array((data, genes, log_values.indptr), log_values.shape)
 
 
-def _row_totals(values: Any, rows: slice) -> Float32:
+def row_totals(values: Any, rows: slice) -> Float32:
     """`values[rows].sum(axis=1)`, without the copy."""
     starts = values.indptr[rows.start : rows.stop + 1]
     totals, filled = np.zeros(len(starts) - 1, values.dtype), np.diff(starts) > 0
