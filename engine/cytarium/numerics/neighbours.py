@@ -18,7 +18,7 @@ MOST_POINTS_SEARCHED_EXACTLY = 15_000
 
 _MOST_LISTS = 2_000
 # The mean size of a list, and how many lists a query searches
-_THOROUGH, _ROUGH = (300, 20), (90, 10)
+_THOROUGH, _ROUGH = (300, 20), (90, 6)
 _MULTITUDE = 3  # times as many queries as points
 _QUERIES_PER_TASK = 1_024
 _MESSAGE = "Finding neighbours"

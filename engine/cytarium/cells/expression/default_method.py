@@ -9,7 +9,7 @@ from cytarium.cells.expression.choice_of_k import Core, best_cut, choose_cluster
 from cytarium.cells.expression.difficulty import difficulty_of, log_misfit
 from cytarium.cells.expression.integration import Integration, integrate
 from cytarium.cells.expression.merge_tree import FEW_NEIGHBOURS, NEIGHBOURS, find_leaves
-from cytarium.cells.expression.model import learn, losses_of, rough_model
+from cytarium.cells.expression.model import BRISK, THOROUGH, learn, losses_of, rough_model
 from cytarium.cells.expression.pacing import schedule
 from cytarium.cells.expression.parameters import ClusterParameters
 from cytarium.cells.expression.result import Clustering, compact
@@ -22,7 +22,6 @@ _RANDOM_CELLS = 12_000  # or a twentieth of all
 _UNUSUAL_PART = 1 / 6  # of those are added, of each of two kinds
 _FIRST_LOOK_CELLS = 4000
 _ISOLATION_NEIGHBOURS = 8
-_LAST_ITERATIONS, _LAST_ITERATIONS_OF_MANY = 80, 30
 _WEAK_SILHOUETTE = 0.35
 
 
@@ -40,9 +39,9 @@ def fit_default(
         suspect = np.zeros(count, bool)
     sample, drawn = _cells_to_learn_from(expression, parameters, progress.part(0, 0.15))
     log_values = log_normalised(expression, cells=sample, progress=progress.part(0.15, 0.17))
-    last = _LAST_ITERATIONS if len(drawn) == len(sample) else _LAST_ITERATIONS_OF_MANY
+    effort = THOROUGH if len(drawn) == len(sample) else BRISK
     model, history = learn(
-        log_values, suspect[sample], shares, last, parameters, progress.part(0.17, 0.6)
+        log_values, suspect[sample], shares, effort, parameters, progress.part(0.17, 0.6)
     )
     del log_values
 

@@ -13,7 +13,6 @@ from cytarium.prepare.expression.genes import (
     LARGEST_LOG,
     gene_moments,
     highest,
-    logs_of_scaled,
     usable_genes,
     variable_genes,
 )
@@ -53,16 +52,6 @@ def one_count(log_values: Any) -> float:
     starts = cells.indptr[:-1]
     least, totals = np.minimum.reduceat(amounts, starts), np.add.reduceat(amounts, starts)
     return float(max(np.median(least), np.median(totals) / _DEEPEST))
-
-
-def with_pseudocount(log_values: Any, pseudocount: float) -> Any:
-    """log(1 + x) becomes log(1 + x / pseudocount).
-
-    A pseudocount far below one count magnifies the noise of shallow cells, and one far above it
-    flattens the weakly expressed genes of deep ones.
-    """
-    scales = np.full(log_values.shape[0], 1 / pseudocount)
-    return logs_of_scaled(log_values, scales, undo_log=True)
 
 
 def choose_views(log_values: Any, values: Any, gene_count: int) -> tuple[View, View]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cytarium.arrays import Float32, Integers, Mask
 from cytarium.cells.expression.difficulty import Difficulty, difficulty_of
-from cytarium.cells.expression.gene_views import View, choose_views, one_count, with_pseudocount
+from cytarium.cells.expression.gene_views import View, choose_views, one_count
 from cytarium.cells.expression.merge_tree import neighbour_count
 from cytarium.cells.expression.pacing import PacingHistory, PacingLog
 from cytarium.cells.expression.parameters import ClusterParameters
@@ -19,7 +19,7 @@ from cytarium.numerics.nmf.sparse_rows import SparseRows
 from cytarium.numerics.sparse_blocks import row_blocks
 from cytarium.numerics.unit_length import unit_rows
 from cytarium.parallel import map_on_cores
-from cytarium.prepare.expression.genes import log_normalised
+from cytarium.prepare.expression.genes import log_normalised, with_pseudocount
 from cytarium.progress import Progress
 
 GENE_COUNT = 2000
@@ -27,9 +27,21 @@ GENE_COUNT = 2000
 # Low ranks relate the types to one another. High ranks tell many apart, but need many cells.
 _RANKS_FOR_FEW, _RANKS_FOR_MANY, _MANY_CELLS = (4, 8, 16), (8, 16, 32), 1600
 _PILOT_RANK = 16
-_START_ROUNDS = 10  # enough for the starting loadings to depend little on the seed
-_STAGE_ITERATIONS = 10
+_PILOT_ITERATIONS = 10
 _TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The rounds that start the loadings, and the most iterations of a stage and of the last."""
+
+    start_rounds: int
+    stage_iterations: int
+    last_iterations: int
+
+
+# Ten rounds make the start depend little on the seed. Many cells leave less to chance.
+THOROUGH, BRISK = Effort(10, 10, 80), Effort(4, 5, 12)
 
 
 @dataclass(frozen=True)
@@ -80,7 +92,7 @@ class Model:
 
     def _place(self, expression: Expression, cells: slice) -> tuple[Float32, Float32]:
         genes, fits = self.genes, []
-        values = with_pseudocount(log_normalised(expression, genes, cells), self.pseudocount)
+        values = log_normalised(expression, genes, cells, pseudocount=self.pseudocount)
         for view, own in zip(self.views, self.loadings, strict=True):
             rows = SparseRows(view.of(values, np.searchsorted(genes, view.genes)))
             fits += [Factorisation(rows, loadings) for loadings in own]
@@ -94,7 +106,7 @@ def rough_model(log_values: Any, parameters: ClusterParameters, progress: Progre
     pseudocount = one_count(log_values)
     values = with_pseudocount(log_values, pseudocount)
     views = choose_views(log_values, values, parameters.gene_count or GENE_COUNT)
-    fits = [_pilot(view, values, parameters.seed, progress) for view in views]
+    fits = [_pilot(view, values, BRISK, parameters.seed, progress) for view in views]
     return Model(pseudocount, views, [[fit.loadings] for fit in fits], sweeps=20)
 
 
@@ -102,11 +114,11 @@ def learn(
     log_values: Any,
     suspect: Mask,
     shares: list[float],
-    last_iterations: int,
+    effort: Effort,
     parameters: ClusterParameters,
     progress: Progress,
 ) -> tuple[Model, PacingHistory]:
-    """The `suspect` cells wait for the last stage, which takes up to `last_iterations`."""
+    """The `suspect` cells wait for the last stage."""
     seed, count = parameters.seed, log_values.shape[0]
     pseudocount = one_count(log_values)
     values = with_pseudocount(log_values, pseudocount)
@@ -116,7 +128,7 @@ def learn(
     progress(0.05, "Choosing genes")
     difficulty = Difficulty(np.zeros(count), np.zeros(count, bool))
     if parameters.pacing:
-        pilot = [_pilot(views[0], values, seed, progress.part(0.1, 0.1))]
+        pilot = [_pilot(views[0], values, effort, seed, progress.part(0.1, 0.1))]
         alike, _ = nearest_neighbours(
             _joined(pilot), neighbour_count(count), seed, progress.part(0.1, 0.15)
         )
@@ -131,12 +143,14 @@ def learn(
     by_view = []
     for view in views:
         progress(0.15, "Starting the factors")
-        by_view.append(_started(view, values, ranks, sound, seed, progress.part(0.15, 0.15)))
+        by_view.append(
+            _started(view, values, ranks, sound, effort, seed, progress.part(0.15, 0.15))
+        )
     fits = [fit for own in by_view for fit in own]
     log = PacingLog(count, len(shares), progress.part(0.2, 1))
     for share in shares:
         weights = difficulty.weights(share, parameters.weighting == "soft")
-        most = _STAGE_ITERATIONS if share < 1 else last_iterations
+        most = effort.stage_iterations if share < 1 else effort.last_iterations
         log.begin_stage(weights, most)
         running = [fit.steps(weights, _TOLERANCE, most) for fit in fits]
         while running := [steps for steps in running if next(steps, None) is not None]:
@@ -151,22 +165,28 @@ def losses_of(explained: Float32) -> Float32:
     return np.asarray(np.sqrt(np.maximum(1 - explained.mean(axis=0), 0)))
 
 
-def _pilot(view: View, values: Any, seed: int, progress: Progress) -> Factorisation:
+def _pilot(view: View, values: Any, effort: Effort, seed: int, progress: Progress) -> Factorisation:
     everyone = np.ones(values.shape[0], bool)
-    (fit,) = _started(view, values, [_PILOT_RANK], everyone, seed, progress)
-    for _ in fit.steps(everyone.astype(np.float32), _TOLERANCE, _STAGE_ITERATIONS):
+    (fit,) = _started(view, values, [_PILOT_RANK], everyone, effort, seed, progress)
+    for _ in fit.steps(everyone.astype(np.float32), _TOLERANCE, _PILOT_ITERATIONS):
         progress(1, "Taking a first look")
     return fit
 
 
 def _started(
-    view: View, values: Any, ranks: Sequence[int], sound: Mask, seed: int, progress: Progress
+    view: View,
+    values: Any,
+    ranks: Sequence[int],
+    sound: Mask,
+    effort: Effort,
+    seed: int,
+    progress: Progress,
 ) -> list[Factorisation]:
     """Factorisations of all cells, whose loadings start from the `sound` ones."""
     rows = SparseRows(view.of(values, view.genes, progress))
     first = rows if sound.all() else SparseRows(rows.matrix[np.flatnonzero(sound)])
     loadings = starting_loadings(
-        first, min(max(ranks), *first.shape), seed, _START_ROUNDS, progress
+        first, min(max(ranks), *first.shape), seed, effort.start_rounds, progress
     )
     fits = [Factorisation(rows, loadings[:, :rank]) for rank in ranks]
     for fit in fits:

@@ -43,9 +43,11 @@ def log_normalised(
     genes: Integers | None = None,
     cells: Integers | slice | None = None,
     progress: Progress = SILENT,
+    pseudocount: float = 1,
 ) -> Any:
     """log(1 + counts per 10,000) as CSR, of everything or of the sorted `genes` and `cells`.
 
+    Another `pseudocount` gives what `with_pseudocount` would make of that, in one pass.
     The result may share its arrays with the expression, and must not be changed.
     """
     if expression.kind == "centred":
@@ -65,11 +67,22 @@ def log_normalised(
         )
         kept = stack_rows(parts, progress.part(0.3, 0.4))
     if expression.kind == "log":
-        return kept
+        return kept if pseudocount == 1 else with_pseudocount(kept, pseudocount)
     totals = np.concatenate(
-        map_on_cores(lambda rows: row_totals(values, rows), blocks, progress.part(0.4, 0.6))
+        map_on_cores(lambda rows: _row_totals(values, rows), blocks, progress.part(0.4, 0.6))
     )
-    return logs_of_scaled(kept, TOTAL / np.where(totals > 0, totals, 1), progress.part(0.6, 1))
+    scales = TOTAL / np.where(totals > 0, totals, 1) / pseudocount
+    return logs_of_scaled(kept, scales, progress.part(0.6, 1))
+
+
+def with_pseudocount(log_values: Any, pseudocount: float) -> Any:
+    """log(1 + x) becomes log(1 + x / pseudocount).
+
+    A pseudocount far below one count magnifies the noise of shallow cells, and one far above it
+    flattens the weakly expressed genes of deep ones.
+    """
+    scales = np.full(log_values.shape[0], 1 / pseudocount)
+    return logs_of_scaled(log_values, scales, undo_log=True)
 
 
 def logs_of_scaled(
@@ -170,7 +183,7 @@ def unit_variance(log_values: Any) -> Any:
     return sparse.csr_array((data, genes, log_values.indptr), log_values.shape)
 
 
-def row_totals(values: Any, rows: slice) -> Float32:
+def _row_totals(values: Any, rows: slice) -> Float32:
     """`values[rows].sum(axis=1)`, without the copy."""
     starts = values.indptr[rows.start : rows.stop + 1]
     totals, filled = np.zeros(len(starts) - 1, values.dtype), np.diff(starts) > 0
