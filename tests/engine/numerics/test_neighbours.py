@@ -46,3 +46,15 @@ def test_duplicates_are_distinct_neighbours_and_never_the_point_itself(most_exac
     assert (np.diff(np.sort(indices)) > 0).all()
     assert not distances[:2700].any()
     np.testing.assert_allclose(distances[-1], [0, 0] + [2**0.5] * 8, rtol=1e-6)
+
+
+def test_a_multitude_placed_among_few_finds_nearly_all_true_neighbours():
+    random = np.random.default_rng(0)
+    centres = 3 * random.normal(size=(12, 8))
+    points, queries = (
+        centres[random.integers(12, size=size)] + random.normal(size=(size, 8))
+        for size in (3000, 16_000)
+    )
+    found, _ = neighbours.nearest_among(queries, points, 5)
+    true = np.linalg.norm(queries[:300, None] - points, axis=2).argsort(axis=1)[:, :5]
+    assert (found[:300, :, None] == true[:, None]).any(axis=2).mean() > 0.95

@@ -28,20 +28,21 @@ GENE_COUNT = 2000
 _RANKS_FOR_FEW, _RANKS_FOR_MANY, _MANY_CELLS = (4, 8, 16), (8, 16, 32), 1600
 _PILOT_RANK = 16
 _PILOT_ITERATIONS = 10
+_START_ROUNDS = 10  # enough for the starting loadings to find a rare type, whatever the seed
 _TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
 class Effort:
-    """The rounds that start the loadings, and the most iterations of a stage and of the last."""
+    """The rounds that start a pilot fit, and the most iterations of a stage and of the last."""
 
-    start_rounds: int
+    pilot_rounds: int
     stage_iterations: int
     last_iterations: int
 
 
-# Ten rounds make the start depend little on the seed. Many cells leave less to chance.
-THOROUGH, BRISK = Effort(10, 10, 80), Effort(4, 5, 12)
+# With many cells, a dozen passes bring the loss within 0.2% of its end.
+THOROUGH, BRISK = Effort(_START_ROUNDS, 10, 80), Effort(4, 5, 12)
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ def learn(
     for view in views:
         progress(0.15, "Starting the factors")
         by_view.append(
-            _started(view, values, ranks, sound, effort, seed, progress.part(0.15, 0.15))
+            _started(view, values, ranks, sound, _START_ROUNDS, seed, progress.part(0.15, 0.15))
         )
     fits = [fit for own in by_view for fit in own]
     log = PacingLog(count, len(shares), progress.part(0.2, 1))
@@ -167,7 +168,7 @@ def losses_of(explained: Float32) -> Float32:
 
 def _pilot(view: View, values: Any, effort: Effort, seed: int, progress: Progress) -> Factorisation:
     everyone = np.ones(values.shape[0], bool)
-    (fit,) = _started(view, values, [_PILOT_RANK], everyone, effort, seed, progress)
+    (fit,) = _started(view, values, [_PILOT_RANK], everyone, effort.pilot_rounds, seed, progress)
     for _ in fit.steps(everyone.astype(np.float32), _TOLERANCE, _PILOT_ITERATIONS):
         progress(1, "Taking a first look")
     return fit
@@ -178,16 +179,14 @@ def _started(
     values: Any,
     ranks: Sequence[int],
     sound: Mask,
-    effort: Effort,
+    rounds: int,
     seed: int,
     progress: Progress,
 ) -> list[Factorisation]:
     """Factorisations of all cells, whose loadings start from the `sound` ones."""
     rows = SparseRows(view.of(values, view.genes, progress))
     first = rows if sound.all() else SparseRows(rows.matrix[np.flatnonzero(sound)])
-    loadings = starting_loadings(
-        first, min(max(ranks), *first.shape), seed, effort.start_rounds, progress
-    )
+    loadings = starting_loadings(first, min(max(ranks), *first.shape), seed, rounds, progress)
     fits = [Factorisation(rows, loadings[:, :rank]) for rank in ranks]
     for fit in fits:
         progress(1)
