@@ -22,6 +22,10 @@ MOST_GRID_POINTS = 100_000_000
 # A box is measured, not halved, once it has this few points or this few point-cell pairs.
 _SMALL_BOX_POINTS = 8
 _SMALL_BOX_PAIRS = 2_000_000
+# From this many points it pays to order the cells. A box is then measured once the squared
+# differences between its positions and its cells are few enough for the processor's cache.
+_MANY_POINTS = 2_000
+_SMALL_BOX_TERMS = 1_500_000
 
 
 def knn_density(
@@ -99,8 +103,13 @@ class _Search:
         self._keys = np.empty(shape, np.uint32)
         self._counts = np.empty(shape, np.int32)
         self._points_done = 0
+        self._ordered = self._keys.size >= _MANY_POINTS
 
     def run(self, cells: Float64, progress: Progress) -> tuple[Float64, Integers]:
+        from cytarium.samples.distributions.density_kernels import in_runs
+
+        if self._ordered:
+            in_runs(cells)
         boxes = [_Box(tuple(slice(0, len(axis)) for axis in self._grid), cells, self._k)]
         while len(boxes) < 4 * CORES and not any(map(self._is_small, boxes)):
             boxes = [half for box in boxes for half in self._halves(box)]
@@ -113,7 +122,7 @@ class _Search:
 
         positions = [axis[span].tolist() for axis, span in zip(self._grid, box.spans, strict=True)]
         lower, upper = np.array([(min(along), max(along)) for along in positions]).T.copy()
-        cells, nearer, low, high = prune(box.cells, lower, upper, box.rank, self._floor)
+        cells, nearer, low, high = prune(box.cells, lower, upper, box.rank, self._floor, self._ordered)
         box = _Box(box.spans, cells, box.rank - nearer)
         if not self._is_small(box):
             for half in self._halves(box):
@@ -128,8 +137,10 @@ class _Search:
         progress(self._points_done / self._keys.size)
 
     def _is_small(self, box: _Box) -> bool:
-        points = math.prod(box.shape)
-        return points <= _SMALL_BOX_POINTS or points * box.cells.shape[1] <= _SMALL_BOX_PAIRS
+        points, cells = math.prod(box.shape), box.cells.shape[1]
+        if self._ordered and sum(box.shape) * cells <= _SMALL_BOX_TERMS:
+            return True
+        return points <= _SMALL_BOX_POINTS or points * cells <= _SMALL_BOX_PAIRS
 
     def _halves(self, box: _Box) -> list[_Box]:
         """Cut across the longest side."""
