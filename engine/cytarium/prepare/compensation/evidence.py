@@ -7,6 +7,7 @@ import numpy as np
 
 from cytarium.arrays import Array
 from cytarium.data.cohort import Channel, Sample
+from cytarium.numerics.quantiles import quantiles
 from cytarium.prepare.compensation.matrix import Spillover, unmixing
 from cytarium.prepare.compensation.probe import mostly_transformed
 
@@ -76,25 +77,25 @@ def _spillover_finding(values: Array, matrix: Spillover) -> Finding:
     it throws them far below, the entry is too large, or it was subtracted before: then they were
     near zero as stored. Subtraction leaves negative values, so a channel without any has no vote.
     """
-    compensated = values @ unmixing(matrix)
-    noise = np.array([-np.median(v[v < 0]) if (v < 0).any() else np.inf for v in values.T])
-    floor = np.quantile(values, 0.25, axis=0)
+    values, compensated = np.asfortranarray(values), np.asfortranarray(values @ unmixing(matrix))
+    noise = np.array([-quantiles(v[v < 0], 0.5) if (v < 0).any() else np.inf for v in values.T])
+    floor, lowest = quantiles(values, 0.25), quantiles(compensated, 0.01)
     brightest = max(len(values) // 50, 10)
     fitting = subtracted = too_large = 0
     plain = False
     for dye, shares in enumerate(matrix.array[:, : len(matrix.dyes)]):
         bright = np.argpartition(compensated[:, dye], -brightest)[-brightest:]
-        level = np.median(compensated[bright, dye])
+        level = quantiles(compensated[bright, dye], 0.5)
         # Compensation spreads an absent dye's values as far below zero as above.
-        if level < _ABOVE_SPREAD * -np.quantile(compensated[:, dye], 0.01):
+        if level < _ABOVE_SPREAD * -lowest[dye]:
             continue
         expected = shares * level
         voting = (shares >= _LEAST_SHARE) & (expected > _VISIBLE * noise[: len(shares)])
         voting[dye] = False
         into = np.flatnonzero(voting)
         if len(into):
-            before = np.quantile(values[bright][:, into], 0.25, axis=0) - floor[into]
-            after = np.quantile(compensated[bright][:, into], 0.25, axis=0)
+            before = quantiles(values[bright][:, into], 0.25) - floor[into]
+            after = quantiles(compensated[bright][:, into], 0.25)
             thrown, absent = after < -0.45 * expected[into], before < 0.12 * expected[into]
             # Events that stay bright carry both dyes, and tell nothing.
             fitting += int(np.count_nonzero(~thrown & (after < 0.3 * expected[into])))

@@ -28,10 +28,10 @@ def probed_rows(cohort: Cohort) -> list[tuple[int, slice]]:
 def looks_transformed(values: Array) -> bool:
     """Whether one channel's values are on a log-like scale: small, and with no long tail."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    if not len(sizes):
+    if not len(sizes) or sizes.max() > TOP_OF_TRANSFORMED:
         return False
     upper, highest = np.quantile(sizes, [0.9, 0.999])
-    return bool(sizes.max() <= TOP_OF_TRANSFORMED and highest <= 5 * upper)
+    return bool(highest <= 5 * upper)
 
 
 def mostly_transformed(columns: Sequence[Array]) -> bool:

@@ -1,7 +1,8 @@
 """The k-nearest-neighbour density of one sample on a grid, exactly.
 
 The grid is halved again and again. Each box keeps only the shell of cells that can be the k-th
-nearest of one of its points, and small boxes are then measured point by point.
+nearest of one of its points, and small boxes are then measured point by point. For a large grid
+the cells are put in order first, so that each point can skip most of them.
 """
 
 import math
@@ -22,10 +23,10 @@ MOST_GRID_POINTS = 100_000_000
 # A box is measured, not halved, once it has this few points or this few point-cell pairs.
 _SMALL_BOX_POINTS = 8
 _SMALL_BOX_PAIRS = 2_000_000
-# From this many points it pays to order the cells. A box is then measured once the squared
-# differences between its positions and its cells are few enough for the processor's cache.
+# From this many points it pays to order the cells, and larger boxes are then measured: up to a
+# number of points, and of squared differences between a position and a cell.
 _MANY_POINTS = 2_000
-_SMALL_BOX_TERMS = 1_500_000
+_ORDERED_BOX_POINTS, _ORDERED_BOX_TERMS = 10_000, 4_000_000
 
 
 def knn_density(
@@ -122,7 +123,9 @@ class _Search:
 
         positions = [axis[span].tolist() for axis, span in zip(self._grid, box.spans, strict=True)]
         lower, upper = np.array([(min(along), max(along)) for along in positions]).T.copy()
-        cells, nearer, low, high = prune(box.cells, lower, upper, box.rank, self._floor, self._ordered)
+        cells, nearer, low, high = prune(
+            box.cells, lower, upper, box.rank, self._floor, self._ordered
+        )
         box = _Box(box.spans, cells, box.rank - nearer)
         if not self._is_small(box):
             for half in self._halves(box):
@@ -138,7 +141,8 @@ class _Search:
 
     def _is_small(self, box: _Box) -> bool:
         points, cells = math.prod(box.shape), box.cells.shape[1]
-        if self._ordered and sum(box.shape) * cells <= _SMALL_BOX_TERMS:
+        few_terms = sum(box.shape) * cells <= _ORDERED_BOX_TERMS
+        if self._ordered and few_terms and points <= _ORDERED_BOX_POINTS:
             return True
         return points <= _SMALL_BOX_POINTS or points * cells <= _SMALL_BOX_PAIRS
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cytarium.arrays import Float32, Float64
+from cytarium.numerics.quantiles import quantiles
 from cytarium.parallel import map_samples
 from cytarium.prepare.measurements import Measurements
 from cytarium.progress import Progress
@@ -47,9 +48,7 @@ def summarise_samples(
         events = measurements.read(index)
         if len(events) < LEAST_NEIGHBORS:
             return None
-        low, median, high = np.transpose(
-            [_quantiles(column, np.array([alpha, 0.5, 1 - alpha])) for column in events.T]
-        )
+        low, median, high = quantiles(events, [alpha, 0.5, 1 - alpha])
         chosen = np.random.default_rng(seed).choice(
             len(events), min(wanted, len(events)), replace=False
         )
@@ -66,15 +65,6 @@ def summarise_samples(
         values_each=measurements.most_values,
     )
     return [each for each in summaries if each is not None]
-
-
-def _quantiles(values: Float32, shares: Float64) -> Float64:
-    """As `np.quantile`, which selects several times slower than vector instructions sort."""
-    places = shares * (len(values) - 1)
-    ends = np.array([np.floor(places), np.ceil(places)], np.intp)
-    below, above = np.sort(values)[ends].astype(np.float64)
-    found: Float64 = below + (above - below) * (places % 1)
-    return found
 
 
 def pool_share(samples: int) -> int:

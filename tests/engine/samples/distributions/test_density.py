@@ -39,9 +39,12 @@ def random_case(seed):
     return cells, axes, k
 
 
-@pytest.fixture(params=["as tuned", "pruned down to single points"])
+@pytest.fixture(params=["as tuned", "pruned down to single points", "ordered", "ordered, pruned"])
 def any_box_size(request, monkeypatch):
-    if request.param != "as tuned":
+    if "ordered" in request.param:
+        monkeypatch.setattr(density, "_MANY_POINTS", 0)
+    if "pruned" in request.param:
+        monkeypatch.setattr(density, "_ORDERED_BOX_POINTS", 12)
         monkeypatch.setattr(density, "_SMALL_BOX_POINTS", 1)
         monkeypatch.setattr(density, "_SMALL_BOX_PAIRS", 0)
 
