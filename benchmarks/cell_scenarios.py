@@ -4,13 +4,15 @@ Arguments choose among the parts: samples, rare and doublets. Figures are means 
 """
 
 import sys
+from itertools import product
 
 import anndata
 import numpy as np
 import pandas as pd
 from clustering_accuracy import RELEASE_0_1, SEEDS, f1_per_type, show
 from measuring import DATA
-from resampled_cells import labelled_set, redrawn, with_batch_effects
+from resampled_cells import crossed, labelled_set, nearest_cells, redrawn, with_batch_effects
+from scipy import sparse
 from sklearn.metrics import adjusted_rand_score, average_precision_score
 
 from cytarium import Analysis
@@ -43,21 +45,44 @@ def samples():
     show(rows, means=False)
 
 
-def rare():
+def with_fifty(kind, new_cells):
+    """100,000 cells of which 50 are of that kind, and their types."""
     counts, types = labelled_set("pbmc_facs")
-    rows = []
-    for kind in ("CD14+", "B cell", "NK cell"):
-        random = np.random.default_rng(0)
-        # The CD34+ sort holds monocytes and B cells, which would count as errors.
-        common = random.choice(np.flatnonzero(~np.isin(types, [kind, "CD34+"])), 99_950)
-        drawn = random.permutation(
-            [*common, *random.choice(np.flatnonzero(types == kind), 50, False)]
-        )
-        values = redrawn(counts, drawn, random)
-        runs = labels_of(values, np.zeros(len(drawn)), {})
-        scores = [f1_per_type(types[drawn], labels)[kind] for labels in runs]
-        rows.append({"50 in 100,000": kind, "F1": np.mean(scores), "Least F1": min(scores)})
-    show(rows, means=False)
+    random = np.random.default_rng(0)
+    # The CD34+ sort holds monocytes and B cells, which would count as errors.
+    usable = ~np.isin(types, [kind, "CD34+"])
+    if not new_cells:
+        common = random.choice(np.flatnonzero(usable), 99_950)
+        few = random.choice(np.flatnonzero(types == kind), 50, False)
+        drawn = random.permutation([*common, *few])
+        return redrawn(counts, drawn, random), types[drawn]
+    # No sort is pure, and one stray cell of that kind would have 40 offspring.
+    usable &= np.sum(types[nearest_cells(counts)] == kind, axis=1) < 2
+    common = random.integers(usable.sum(), size=99_950)
+    few = random.choice(np.flatnonzero(types == kind), 50, False)
+    values = sparse.vstack([crossed(counts[usable], types[usable], common, random), counts[few]])
+    order = random.permutation(100_000)
+    return values.tocsr()[order], np.r_[types[usable][common], types[few]][order]
+
+
+def rare_row(kind, new_cells, batch_count):
+    values, types = with_fifty(kind, new_cells)
+    batches = np.random.default_rng(1).integers(batch_count, size=len(types))
+    runs = labels_of(with_batch_effects(values, batches) if batches.any() else values, batches, {})
+    scores = [f1_per_type(types, labels)[kind] for labels in runs]
+    return {
+        "50 in 100,000": kind,
+        "Common cells": "New" if new_cells else "Copies",
+        "Batches": batch_count,
+        "F1": np.mean(scores),
+        "Least F1": min(scores),
+        "K": int(np.median([labels.max() for labels in runs])),
+    }
+
+
+def rare():
+    designs = product(("CD14+", "B cell", "NK cell"), ((True, 1), (True, 8), (False, 1)))
+    show([rare_row(kind, *design) for kind, design in designs], means=False)
 
 
 def doublets():

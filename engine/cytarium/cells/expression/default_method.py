@@ -6,22 +6,18 @@ import numpy as np
 
 from cytarium.arrays import Integers, Mask
 from cytarium.cells.expression.choice_of_k import Core, best_cut, choose_clusters
-from cytarium.cells.expression.difficulty import difficulty_of, log_misfit
+from cytarium.cells.expression.difficulty import difficulty_of
 from cytarium.cells.expression.integration import Integration, integrate
-from cytarium.cells.expression.merge_tree import FEW_NEIGHBOURS, NEIGHBOURS, find_leaves
-from cytarium.cells.expression.model import BRISK, THOROUGH, learn, losses_of, rough_model
+from cytarium.cells.expression.learning_sample import cells_to_learn_from
+from cytarium.cells.expression.merge_tree import find_leaves
+from cytarium.cells.expression.model import BRISK, THOROUGH, learn, losses_of
 from cytarium.cells.expression.pacing import schedule
 from cytarium.cells.expression.parameters import ClusterParameters
 from cytarium.cells.expression.result import Clustering, compact
 from cytarium.data.expression import Expression
-from cytarium.numerics.neighbours import nearest_among
-from cytarium.prepare.expression.genes import as_counts, log_normalised, sample_of_cells
+from cytarium.prepare.expression.genes import as_counts, log_normalised
 from cytarium.progress import Progress
 
-_RANDOM_CELLS = 12_000  # or a twentieth of all
-_UNUSUAL_PART = 1 / 6  # of those are added, of each of two kinds
-_FIRST_LOOK_CELLS = 4000
-_ISOLATION_NEIGHBOURS = 8
 _WEAK_SILHOUETTE = 0.35
 
 
@@ -37,7 +33,7 @@ def fit_default(
     # Where most cells are suspect, they are what there is to cluster.
     if suspect is None or not parameters.pacing or suspect.mean() > 0.5:
         suspect = np.zeros(count, bool)
-    sample, drawn = _cells_to_learn_from(expression, parameters, progress.part(0, 0.15))
+    sample, drawn = cells_to_learn_from(expression, parameters, progress.part(0, 0.15))
     log_values = log_normalised(expression, cells=sample, progress=progress.part(0.15, 0.17))
     effort = THOROUGH if len(drawn) == len(sample) else BRISK
     model, history = learn(
@@ -56,8 +52,7 @@ def fit_default(
         integration = Integration(batches[-1], moves)
         points = integration.moved(points)
     integrated = bool(integration and integration.moves)
-    most = FEW_NEIGHBOURS if parameters.find_rare else NEIGHBOURS
-    leaves = find_leaves(points, core, seed, progress.part(0.83, 0.96), most)
+    leaves = find_leaves(points, core, seed, progress.part(0.83, 0.96), parameters.find_rare)
     if parameters.k_by == "evidence":
         counts = as_counts(expression.values[core], expression.kind)[:, model.genes]
         shaping = Core(points[core], profiles, counts, np.isin(core, drawn), integrated)
@@ -84,34 +79,6 @@ def fit_default(
         _notes(stages, len(sample), len(sample) - len(drawn), silhouette),
         integration,
     )
-
-
-def _cells_to_learn_from(
-    expression: Expression, parameters: ClusterParameters, progress: Progress
-) -> tuple[Integers, Integers]:
-    """All of a small set, or else some at random and the least usual; and the random ones alone.
-
-    A random draw holds too few cells of a rare type. A first, rough fit either explains those
-    worse than their neighbours, or puts them far from other cells.
-    """
-    count = expression.values.shape[0]
-    if not parameters.find_rare:
-        return (sample := sample_of_cells(count, parameters.seed)), sample
-    drawn = max(_RANDOM_CELLS, count // 20)
-    added = round(drawn * _UNUSUAL_PART)
-    if count <= drawn + 2 * added:
-        return np.arange(count), np.arange(count)
-    order = np.random.default_rng(parameters.seed).permutation(count)
-    first = np.sort(order[:_FIRST_LOOK_CELLS])
-    model = rough_model(log_normalised(expression, cells=first), parameters, progress.part(0, 0.2))
-    points, explained = model.place_all(expression, progress.part(0.2, 0.8))
-    neighbours, distances = nearest_among(
-        points, points[first], _ISOLATION_NEIGHBOURS, parameters.seed, progress.part(0.8, 1)
-    )
-    misfit = log_misfit(explained)
-    oddities = misfit - np.median(misfit[first][neighbours], axis=1), distances[:, -1]
-    unusual = np.concatenate([np.argsort(oddity)[-added:] for oddity in oddities])
-    return np.union1d(order[:drawn], unusual), order[:drawn]
 
 
 def _notes(stages: Integers, sampled: int, unusual: int, silhouette: float) -> tuple[str, ...]:

@@ -16,9 +16,9 @@ from cytarium.parallel import map_on_cores
 from cytarium.progress import SILENT, Progress
 
 # A type with fewer cells than each has neighbours is bound to touch another.
-NEIGHBOURS, FEW_NEIGHBOURS = 15, 10
+NEIGHBOURS, _FEW_NEIGHBOURS = 15, 10
 
-_LEAF_RESOLUTION = 4.0
+_LEAF_RESOLUTION, _HIGHEST_RESOLUTION, _CELLS_PER_RESOLUTION = 4.0, 12.0, 1250
 # Groups that share less than this part of their links count as apart, and distance alone decides.
 _LEAST_CONTACT = 0.02
 
@@ -88,13 +88,21 @@ class Leaves:
 
 
 def find_leaves(
-    points: Float32, core: Integers, seed: int, progress: Progress, most: int = NEIGHBOURS
+    points: Float32, core: Integers, seed: int, progress: Progress, fine: bool = False
 ) -> Leaves:
-    """Communities of the points `core`, on the unit sphere. Others follow their neighbours."""
+    """Communities of the points `core`, on the unit sphere. Others follow their neighbours.
+
+    They are `fine` enough for a rare type to have one of its own.
+    """
+    most, resolution = NEIGHBOURS, _LEAF_RESOLUTION
+    if fine:
+        # The larger the graph, the fewer links it takes for Leiden to join two small groups.
+        most = _FEW_NEIGHBOURS
+        resolution = min(max(resolution, len(core) / _CELLS_PER_RESOLUTION), _HIGHEST_RESOLUTION)
     neighbours = neighbours_in(points, core, seed, progress.part(0, 0.8), most)
     graph = shared_neighbour_graph(neighbours[core])
     progress(0.85, "Finding clusters")
-    core_leaves = leiden(graph, _LEAF_RESOLUTION, seed, progress.part(0.85, 0.95))
+    core_leaves = leiden(graph, resolution, seed, progress.part(0.85, 0.95))
     progress(0.95, "Finding clusters")
     leaves = _commonest(core_leaves.astype(np.int32)[neighbours])
     leaves[core] = core_leaves
@@ -124,7 +132,7 @@ def merge_order(
     merges = np.empty((len(sums) - 1, 2), np.int32)
     for done, merge in enumerate(merges):
         progress(done / len(merges))
-        cost = merge_costs(sums, links)
+        cost = _costs(sums, links, links.sum(axis=1))
         kept, gone = merge[:] = divmod(int((cost + barred).argmin()), len(sums))
         sums[kept] += sums[gone]
         links[kept] += links[gone]
@@ -134,9 +142,14 @@ def merge_order(
     return merges
 
 
-def merge_costs(sums: Float64, links: Float64) -> Float64:
+def merge_cost(sums: Float64, links: Float64, first: int, second: int) -> float:
+    pair = [first, second]
+    return float(_costs(sums[pair], links[np.ix_(pair, pair)], links[pair].sum(axis=1))[0, 1])
+
+
+def _costs(sums: Float64, links: Float64, volumes: Float64) -> Float64:
     """For each two groups. Contact is the share of the smaller one's links that reach the other."""
-    directions, volumes = unit_rows(sums), np.maximum(links.sum(axis=1), 1e-12)
+    directions, volumes = unit_rows(sums), np.maximum(volumes, 1e-12)
     contact = links / np.minimum.outer(volumes, volumes)
     return np.asarray((1 - directions @ directions.T) / (_LEAST_CONTACT + contact))
 

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from cytarium import Analysis
 from cytarium.cells.edits import apply_edits
-from cytarium.cells.expression import default_method
+from cytarium.cells.expression import learning_sample
 from cytarium.cells.expression.fit import recluster
 from cytarium.errors import CytariumError, ParameterError
 
@@ -115,8 +115,8 @@ def test_cells_of_one_profile_are_one_cluster():
 
 
 def test_a_type_too_rare_for_the_random_draw_gets_its_cluster(monkeypatch):
-    monkeypatch.setattr(default_method, "_RANDOM_CELLS", 400)
-    monkeypatch.setattr(default_method, "_FIRST_LOOK_CELLS", 300)
+    monkeypatch.setattr(learning_sample, "_RANDOM_CELLS", 400)
+    monkeypatch.setattr(learning_sample, "_FIRST_LOOK_CELLS", 300)
     types = np.repeat([0, 1, 2], [2000, 1980, 20])
     labels = study(PROFILES[types]).run("clusters").labels
     assert np.mean((labels == labels[-1]) == (types == 2)) == 1

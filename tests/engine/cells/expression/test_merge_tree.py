@@ -45,7 +45,7 @@ def test_points_without_groups_are_one_cluster():
 
 
 def test_silhouettes_equal_scikit_learns(hierarchy):
-    widths = silhouettes(POINTS, hierarchy.leaves, hierarchy.merges, EVERY >= 0)
+    widths = silhouettes(POINTS, hierarchy.leaves, hierarchy.merges, EVERY)
     for k in (2, 4, 7, hierarchy.leaf_count):
         expected = silhouette_score(POINTS, hierarchy.labels(k, POINTS), metric="cosine")
         assert widths[k - 2] == pytest.approx(expected, abs=1e-4)
