@@ -8,11 +8,12 @@ from cytarium.arrays import Integers, Mask
 from cytarium.cells.expression.choice_of_k import Core, best_cut, choose_clusters
 from cytarium.cells.expression.difficulty import difficulty_of
 from cytarium.cells.expression.integration import Integration, integrate
-from cytarium.cells.expression.learning_sample import cells_to_learn_from
 from cytarium.cells.expression.merge_tree import find_leaves
 from cytarium.cells.expression.model import BRISK, THOROUGH, learn, losses_of
 from cytarium.cells.expression.pacing import schedule
 from cytarium.cells.expression.parameters import ClusterParameters
+from cytarium.cells.expression.rare.learning_sample import cells_to_learn_from
+from cytarium.cells.expression.rare.members import with_rare_members
 from cytarium.cells.expression.result import Clustering, compact
 from cytarium.data.expression import Expression
 from cytarium.prepare.expression.genes import as_counts, log_normalised
@@ -56,7 +57,20 @@ def fit_default(
     if parameters.k_by == "evidence":
         counts = as_counts(expression.values[core], expression.kind)[:, model.genes]
         shaping = Core(points[core], profiles, counts, np.isin(core, drawn), integrated)
-        hierarchy, chosen_k, silhouette = choose_clusters(leaves, shaping, progress.part(0.96, 1))
+        hierarchy, chosen_k, silhouette = choose_clusters(
+            leaves, shaping, progress.part(0.96, 0.99)
+        )
+        if parameters.find_rare and len(sample) < count:
+            hierarchy = with_rare_members(
+                hierarchy,
+                chosen_k,
+                points,
+                expression,
+                model.genes,
+                core,
+                counts,
+                progress.part(0.99, 1),
+            )
     else:
         hierarchy, chosen_k, silhouette = best_cut(leaves, points[core], progress.part(0.96, 1))
 

@@ -11,9 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from cytarium import Analysis
 from cytarium.cells.edits import apply_edits
-from cytarium.cells.expression import learning_sample
 from cytarium.cells.expression.fit import recluster
+from cytarium.cells.expression.rare import learning_sample
 from cytarium.errors import CytariumError, ParameterError
+from real_data import real
 
 GENES = 300
 _random = np.random.default_rng(0)
@@ -120,6 +121,33 @@ def test_a_type_too_rare_for_the_random_draw_gets_its_cluster(monkeypatch):
     types = np.repeat([0, 1, 2], [2000, 1980, 20])
     labels = study(PROFILES[types]).run("clusters").labels
     assert np.mean((labels == labels[-1]) == (types == 2)) == 1
+
+
+def test_a_rare_type_that_differs_from_a_common_one_in_a_few_genes_is_found(monkeypatch):
+    monkeypatch.setattr(learning_sample, "_RANDOM_CELLS", 2400)
+    types = np.repeat([0, 1, 2], [2000, 1982, 18])
+    rates = PROFILES[[0, 1, 1]].copy()
+    rates[:, :6] = [[0.02], [0.02], [3]]
+    labels = study(rates[types]).run("clusters").labels
+    assert adjusted_rand_score(types, labels) > 0.999
+
+
+@pytest.mark.long
+def test_no_cluster_of_kang_8donors_is_of_one_condition():
+    analysis = Analysis(real("scrna_studies/kang_8donors.h5ad"))
+    treated = analysis.run("matrix").annotations["condition"] == "stim"
+    shares = treated.groupby(analysis.run("clusters").labels).agg(["mean", "size"])
+    assert shares.query("size >= 40")["mean"].between(0.3, 0.7).all() and len(shares) >= 4
+
+
+@pytest.mark.long
+def test_leaving_out_the_doublets_of_kang_4samples_hardly_changes_its_clusters():
+    analysis = Analysis(real("scrna/kang_4samples.h5ad"))
+    before = analysis.run("clusters")
+    kept = analysis.run("quality", remove_doublets=True).kept
+    after = analysis.run("clusters")
+    assert abs(before.k - after.k) <= 1
+    assert adjusted_rand_score(before.labels[kept], after.labels[kept]) > 0.85
 
 
 def test_doublets_enter_last_and_make_no_cluster():
