@@ -51,7 +51,11 @@ def when_safe(parent: QWidget, session: Session, then: Callable[[], object]) -> 
 
 
 def export_project(
-    parent: QWidget, session: Session, project_export: ProjectExport, stem: str = ""
+    parent: QWidget,
+    session: Session,
+    project_export: ProjectExport,
+    stem: str = "",
+    then: Callable[[Path], object] | None = None,
 ) -> None:
     project, formats = session.project, {project_export.suffix: project_export.title}
     if path := dialogs.choose_destination(
@@ -62,7 +66,7 @@ def export_project(
             refuse_data_file(project, path)
             project_export.write(project, session.runner, path, progress)
 
-        session.work(f"Writing {path.name}", write)
+        session.work(f"Writing {path.name}", write, then and (lambda _: then(path)))
 
 
 def _save_to(parent: QWidget, session: Session, path: Path, over: Saved | None, then: Then) -> None:

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QBoxLayout, QMenu, QWidget
+from PySide6.QtWidgets import QBoxLayout, QInputDialog, QMenu, QWidget
 
 from cytarium.errors import CytariumError
 from cytarium.report.files.lesson_pack import coursework_of, for_students, lesson_of
 from cytarium.report.files.project_exports import PROJECT_EXPORTS
+from cytarium.wording import listed
 from cytarium.workflow.project import Project
+from cytarium.workflow.steps.lesson import Reply
 from cytarium_desktop.commands import saving
 from cytarium_desktop.session.session import Session
 from cytarium_desktop.shell.lesson_bar import LessonBar
@@ -38,7 +41,7 @@ class Classroom(QObject):
         self.bar: LessonBar | None = None
         self.editor: LessonEditor | None = None
         self._go_on = QAction("Go on with the lesson", self)
-        self._go_on.triggered.connect(self.play)
+        self._go_on.triggered.connect(lambda: self.play())
         self._write = QAction("Write a lesson on these data…", self)
         self._write.triggered.connect(self.write)
         first = next(each for each in menu.actions() if each.isSeparator())
@@ -47,11 +50,15 @@ class Classroom(QObject):
         if (lesson := lesson_of(session.project)).taken and lesson.stages:
             self.play()
 
-    def play(self) -> None:
+    def play(self, at: int | None = None) -> None:
+        if self.bar is not None:
+            self.bar.end()
         self.bar = LessonBar(self._session, self._window, self._workspace)
         self.bar.ended.connect(self._ended)
         self._layout.insertWidget(0, self.bar)
         self._go_on.setVisible(False)
+        if at is not None:
+            self.bar.return_to(at)
 
     def write(self) -> None:
         work = coursework_of(self._session.project)
@@ -88,16 +95,27 @@ class Classroom(QObject):
         self._go_on.setVisible(True)
         lesson, work = lesson_of(self._session.project), coursework_of(self._session.project)
         if finished and lesson.exercises:
-            answered = sum(bool(reply.text.strip()) for reply in work.replies.values())
-            text = f"You have answered {answered} of {len(lesson.exercises)} questions"
-            text += "." if work.student.strip() else ", and have not given your name."
+            blank = [
+                at
+                for at, stage in enumerate(lesson.stages)
+                if stage.exercise and not work.replies.get(stage.id, Reply()).text.strip()
+            ]
+            steps = f"step{'s' * (len(blank) > 1)} {listed(str(at + 1) for at in blank)}"
+            text = (
+                f"You have no answer in {steps}." if blank else "You have answered every question."
+            )
             offers: dict[str, Callable[[], object]] = {
-                "Go back": self.play,
-                "Save to hand in…": partial(
-                    saving.save_as, self._window, self._session, stem=work.student.strip()
-                ),
+                "Go back": partial(self.play, next(iter(blank), None)),
+                "Save to hand in…": self._hand_in,
             }
             self._notices.tell(f"{text} The saved project is what you hand in.", offers)
+
+    def _hand_in(self) -> None:
+        name = coursework_of(self._session.project).student.strip()
+        if not name:
+            name = QInputDialog.getText(self._window, "Hand in", "Your name:")[0].strip()
+            self._session.set("Type your name", "coursework", student=name)
+        saving.save_as(self._window, self._session, stem=name)
 
     def _with_students_copy(self, then: Callable[[Project], None]) -> None:
         try:
@@ -112,4 +130,13 @@ class Classroom(QObject):
 
     def _hand_out(self, copy: Project) -> None:
         export = PROJECT_EXPORTS["lesson"]
-        saving.export_project(self._window, self._session, export, lesson_of(copy).title)
+        saving.export_project(
+            self._window, self._session, export, lesson_of(copy).title, self._handed_out
+        )
+
+    def _handed_out(self, path: Path) -> None:
+        text, offers = f"{path.name} is ready for your students.", {}
+        if self._session.modified:
+            text += " Save your project too: only it holds the right answers."
+            offers["Save"] = partial(saving.save, self._window, self._session)
+        self._notices.tell(text, offers)

@@ -1,5 +1,6 @@
 """Plays a lesson: its text in a strip above the pages, and a ring around the control to use."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QPoint, QRect, Qt, QTimer, Signal
@@ -62,7 +63,7 @@ class LessonBar(SessionView):
         self.next_button.setProperty("role", "primary")
         self.end_button.setToolTip("Help ▸ Go on with the lesson brings it back")
         self.show_button.clicked.connect(partial(self._catch_up, False))
-        self.back_button.clicked.connect(lambda: self._go_to(self._index - 1))
+        self.back_button.clicked.connect(lambda: self.return_to(self._index - 1))
         self.next_button.clicked.connect(partial(self._catch_up, True))
         self.end_button.clicked.connect(lambda: self.ended.emit(False))
         top = QHBoxLayout()
@@ -147,6 +148,31 @@ class LessonBar(SessionView):
             self._layout.insertWidget(2, self.exercise)
         self._show_place()
 
+    def return_to(self, index: int) -> None:
+        """What the later stages have set would make this one's text untrue, so it is put back."""
+        session, stages = self.session, self._lesson.stages[: index + 1]
+        later = (each for stage in self._lesson.stages[index + 1 :] for each in stage.set.items())
+        steps = {step for step, values in later if "gates" not in values}
+        before = session.project
+
+        def take(outcome: tuple[Project, list[str]]) -> None:
+            changed = outcome[0].settings_changed_from(before)
+            if own := {step: changed[step] for step in steps if step in changed}:
+                session.edit("Go back in the lesson", session.project.with_settings(own))
+                self._run_outdated(stages)
+
+        self.task.cancel()
+        self.next_button.setEnabled(True)
+        self._go_to(index)
+        if steps:
+            self.task.start(partial(caught_up, before, stages, session.runner), take)
+
+    def _run_outdated(self, stages: Sequence[Stage]) -> None:
+        """An earlier stage's result may have been undone since, or outdated by a setting."""
+        for step in dict.fromkeys(step for stage in stages for step in stage.run):
+            if self.session.project.pending([step]):
+                self.session.run(step)
+
     @property
     def _is_elsewhere(self) -> bool:
         view, workspace = self.stage.view, self._workspace
@@ -193,9 +219,8 @@ class LessonBar(SessionView):
 
     def _do(self, stage: Stage) -> None:
         project = self.session.project
-        # An earlier stage's result may have been undone since, or outdated by a setting.
-        earlier = [step for each in self._lesson.stages[: self._index] for step in each.run]
-        for step in dict.fromkeys([*(s for s in earlier if project.pending([s])), *stage.run]):
+        self._run_outdated(self._lesson.stages[: self._index])
+        for step in stage.run:
             self.session.run(step)
         if stage.press and project.settings[stage.press] == project.steps[stage.press].parameters():
             self._show_place()
@@ -220,7 +245,7 @@ class LessonBar(SessionView):
         # A dock that is still filling can push the control out of sight again.
         if target is not None and not in_sight and not self._was_in_sight:
             self._reveal()
-        self._was_in_sight |= in_sight
+        self._was_in_sight |= in_sight and not work_under_way()
         seen = in_sight and target is not None and target.window() is self._frame
         self.ring.setVisible(seen)
         if target is not None and seen:

@@ -61,6 +61,10 @@ class ExerciseBox(SessionView):
         if self.number.text() != given:
             self.number.setText(given)
         show_text(self.verdict, self._problem or self._verdict())
+        role = "right" if is_right(self._exercise, self.reply) else "notice"
+        if self.verdict.property("role") != role:
+            self.verdict.setProperty("role", role)
+            self.verdict.style().polish(self.verdict)
 
     def show_problem(self, error: CytariumError) -> None:
         self._problem = str(error)

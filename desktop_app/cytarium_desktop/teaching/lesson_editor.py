@@ -48,7 +48,10 @@ class LessonEditor(SessionView):
         self.form.edited.connect(self._replace)
         self.given: dict[str, QCheckBox] = {}
         self._given_row = QFlowLayout()
-        self._given_row.addWidget(QLabel("Students start with the data, the sheet and:"))
+        self._given_row.setSpacing(8)
+        self._given_row.addWidget(
+            QLabel("Students start with the data, the sheet and what you tick.")
+        )
         copy = QPushButton("Add the steps of")
         copy.setMenu(menu := QMenu(copy))
         for title, lesson in built_in_lessons().items():

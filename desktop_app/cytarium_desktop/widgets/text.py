@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLabel
 
 
 def plain_label(text: str = "", role: str = "") -> QLabel:
-    """A wrapping label. The style sheet knows the roles heading, note, error and notice."""
+    """A wrapping label. The style sheet knows the roles heading, note, error, notice and right."""
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)

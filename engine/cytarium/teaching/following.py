@@ -19,6 +19,7 @@ from cytarium.report.output import Output
 from cytarium.teaching.own_gates import STEP, StandIns, completed, lesson_gates, stand_ins
 from cytarium.teaching.pressed import restored
 from cytarium.wording import listed
+from cytarium.workflow.populations.tree import tree_of
 from cytarium.workflow.project import Project
 from cytarium.workflow.runner import Runner
 from cytarium.workflow.steps.lesson import Exercise, Reading, Reply, Stage
@@ -47,7 +48,8 @@ def caught_up(
     for step, values in _asked(stages, names).items():
         idle = project.settings[step].changed(**values).unused()
         values = {name: value for name, value in values.items() if name not in idle}
-        remarks += _on_settings(project, step, values, earlier.get(step, {}))
+        left = None if _ran_as_told(project, stages, step) else earlier.get(step, {})
+        remarks += _on_settings(project, step, values, left)
         project = project.changed(step, **values)
     return project.with_display(_in_own_words(stages[-1].display, names)), remarks
 
@@ -58,10 +60,14 @@ def read(
     reading: Reading,
     runner: Runner,
     progress: Progress = SILENT,
+    gates: Gating | None = None,
 ) -> float:
-    """The number in the student's own analysis, with their own gates whatever they are called."""
+    """The number in the student's own analysis, with their own gates whatever they are called.
+
+    Those are told by the stages' gates, or by `gates`. Without either, only a name can tell.
+    """
     own = {}
-    for path, found in stand_ins(project, lesson_gates(stages), runner, progress).items():
+    for path, found in stand_ins(project, gates or lesson_gates(stages), runner, progress).items():
         for name in (path, path.rpartition("/")[2]):
             own[name] = [found.reference, found.path, found.name] if found and found.overlap else []
     output = output_named(project.kind, reading.table)
@@ -71,6 +77,10 @@ def read(
     for column, value in reading.row.items():
         spellings = own.get(value, [value])
         texts = table[column].map(text_of) if column in table else ()
+        by_name = column == "population" and value not in own and not tree_of(project).called(value)
+        if by_name and not any(same_value(text, value) for text in texts):
+            cause = f"You have no population called {value}."
+            raise CytariumError(cause, "Draw it, or give that name to the gate that you mean.")
         table = table.loc[[any(same_value(t, s) for s in spellings) for t in texts] or slice(0)]
     if reading.column not in table or not table[reading.column].count():
         where = listed(list(reading.row.values()))
@@ -158,12 +168,19 @@ def _on_gates(found: StandIns) -> Iterator[str]:
             yield f"None of your gates holds the lesson's {path.rpartition('/')[2]}."
 
 
+def _ran_as_told(project: Project, stages: Sequence[Stage], step: str) -> bool:
+    """Whether the student has run what this stage is the first to ask for."""
+    new = step in stages[-1].run and not any(step in stage.run for stage in stages[:-1])
+    return new and project.current_run(step) is not None
+
+
 def _on_settings(
-    project: Project, step: str, values: Mapping[str, Any], earlier: Mapping[str, Any]
+    project: Project, step: str, values: Mapping[str, Any], earlier: Mapping[str, Any] | None
 ) -> Iterator[str]:
-    """A setting that was left as the `earlier` stages had it is no mistake."""
-    own, left = project.settings[step], project.steps[step].parameters().changed(**earlier)
+    """A setting that was left as the `earlier` stages had it is no mistake, if those are given."""
+    own = project.settings[step]
     asked = own.changed(**values)
+    left = asked if earlier is None else project.steps[step].parameters().changed(**earlier)
     for name in (name for name in own.plain_fields() if name in values):
         if getattr(own, name) not in (getattr(asked, name), getattr(left, name)):
             title, wanted = type(own).model_fields[name].title, getattr(asked, name)

@@ -48,6 +48,11 @@ def lesson_gates(stages: Sequence[Stage]) -> Gating:
     return Gating().changed(**trees[-1]) if trees else Gating()
 
 
+def compared(samples: int) -> list[int]:
+    """The places of the samples whose events are pooled to compare gates."""
+    return sorted(set(map(int, np.linspace(0, samples - 1, SAMPLES_COMPARED))))
+
+
 def stand_ins(
     project: Project, wanted: Gating, runner: Runner, progress: Progress = SILENT
 ) -> StandIns:
@@ -58,9 +63,9 @@ def stand_ins(
     asked = AllPopulations(runner.result(project.with_settings({STEP: wanted}), STEP, progress))
     shared = np.zeros((len(asked.populations), len(own.populations)))
     sizes, asked_sizes = np.zeros(shared.shape[1]), np.zeros(shared.shape[0])
-    for sample in np.unique(np.linspace(0, len(own.samples) - 1, SAMPLES_COMPARED).astype(int)):
+    for sample in compared(len(own.samples)):
         progress(0)
-        theirs, ours = (_filled(each.members(int(sample))) for each in (own, asked))
+        theirs, ours = (_filled(each.members(sample)) for each in (own, asked))
         sizes += [len(rows) for rows in theirs]
         asked_sizes += [len(rows) for rows in ours]
         shared += [[np.isin(one, other).sum() for other in theirs] for one in ours]

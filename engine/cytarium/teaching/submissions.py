@@ -6,10 +6,13 @@ from pathlib import Path
 
 from cytarium.errors import CytariumError, FileError
 from cytarium.io.files import is_there
+from cytarium.prepare.hierarchy import Gating
 from cytarium.progress import Progress
 from cytarium.report.files.lesson_pack import coursework_of, lesson_of
 from cytarium.teaching.built_in import built_in_lessons, lesson_project
+from cytarium.teaching.own_gates import lesson_gates
 from cytarium.workflow.data_files import refreshed
+from cytarium.workflow.populations.tree import tree_of
 from cytarium.workflow.project import Project
 from cytarium.workflow.storage.pack import is_pack, unpack
 from cytarium.workflow.storage.project_file import is_project_file, load_project
@@ -25,6 +28,17 @@ class Class:
     submissions: dict[str, Project]
     key: Project
     problems: list[Problem]
+
+    @property
+    def own_gates(self) -> Gating:
+        """The instructor's, which need not have been handed out."""
+        return Gating() if lesson_of(self.key).taken else tree_of(self.key).gating
+
+    @property
+    def gates(self) -> Gating:
+        """What the students' gates are held against."""
+        shown = lesson_gates(lesson_of(self.key).stages)
+        return shown if shown.gates else self.own_gates
 
 
 def read_class(folder: Path, key: Project | None, scratch: Path, progress: Progress) -> Class:

@@ -1,10 +1,12 @@
 """From an analysis to a pack, through a student's hands, to the marks."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialogButtonBox
+from PySide6.QtWidgets import QDialogButtonBox, QInputDialog
 from python_calamine import CalamineWorkbook
 
 from classroom import gates, go_on
+from cytarium import Analysis
+from cytarium.workflow.steps.lesson import Exercise, Stage
 from cytarium_desktop.teaching.reading_dialog import ReadingDialog
 
 
@@ -52,7 +54,8 @@ def test_a_lesson_is_written_taken_and_marked_by_clicks(user, plate, tmp_path):
     editor, share = write_the_lesson(user, plate)
     (tmp_path / "class").mkdir()
     user.press(editor, "Hand out", tmp_path / "lesson.zip")
-    user.menu("File", "Save", tmp_path / "key.cytarium")
+    assert "lesson.zip is ready" in user.window.notice_bar.text.text()
+    user.press(user.window.notice_bar, "Save", tmp_path / "key.cytarium")
 
     user.open(tmp_path / "lesson.zip")
     bar = user.window.classroom.bar
@@ -90,3 +93,28 @@ def test_a_lesson_is_written_taken_and_marked_by_clicks(user, plate, tmp_path):
         "Answers", load_merged_cells=False
     )
     assert answers.to_python()[1][:4] == ["A student", "mine.cytarium", 2, 2]
+
+
+def test_back_restores_a_setting_and_finish_names_what_is_missing(
+    user, plate, tmp_path, monkeypatch
+):
+    stages = [
+        Stage(id=1, view="samples", set={"deef": {"grid_points": 8}}),
+        Stage(id=2, view="samples", exercise=Exercise(kind="text", prompt="Why?")),
+        Stage(id=3, view="samples", set={"deef": {"grid_points": 9}}),
+    ]
+    analysis = Analysis(plate)
+    analysis.set("lesson", title="Grids", stages=stages, taken=True)
+    analysis.save(tmp_path / "lesson.cytarium")
+    user.open(tmp_path / "lesson.cytarium")
+    for _ in stages:
+        go_on(user)
+    assert "no answer in step 2." in user.window.notice_bar.text.text()
+    user.press(user.window.notice_bar, "Go back")
+    bar = user.window.classroom.bar
+    assert bar.stage.id == 2 and user.project.settings["deef"].grid_points == 8
+    for _ in stages[1:]:
+        go_on(user)
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("A student", True))
+    user.press(user.window.notice_bar, "Save to hand in", tmp_path / "mine.cytarium")
+    assert user.project.settings["coursework"].student == "A student"

@@ -6,9 +6,10 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 import cytarium
-from classroom import SECRET, gates, instructor
+from classroom import SECRET, SHARE, gates, instructor
 from cytarium.cli import main
-from cytarium.teaching.following import caught_up, reading_at
+from cytarium.report.files.lesson_pack import for_students
+from cytarium.teaching.following import caught_up, read, reading_at
 from cytarium.workflow.runner import Runner
 from cytarium.workflow.steps.lesson import Reply
 from cytarium.workflow.storage.pack import unpack
@@ -113,6 +114,35 @@ def test_thirty_differing_submissions_of_which_two_are_damaged(student, tmp_path
     unmarked = cytarium.collect(folder, tmp_path / "unmarked.xlsx")
     assert len(unmarked.answers) == 28 and "Q2 mark" not in unmarked.answers
     assert "not marked" in unmarked.summary
+
+
+def test_a_gate_that_was_not_handed_out_is_recognised_under_another_name(plate, tmp_path):
+    teacher, folder = instructor(plate), tmp_path / "class"
+    teacher.set("lesson", stages=teacher.project.settings["lesson"].stages[1:2])
+    teacher.save(tmp_path / "key.cytarium")
+    student = cytarium.Analysis(for_students(teacher.project))
+    share = 100 * np.mean(student.events("well_4")["FL2-A"] >= 1400)
+    folder.mkdir()
+    for name, own in (("A", ()), ("B", gates("mine", 1400))):
+        student.set("populations", gates=own)
+        student.set("coursework", student=name, replies={2: Reply(text="?", number=share)})
+        student.save(folder / f"{name}.cytarium")
+    with pytest.raises(cytarium.CytariumError, match="no population called Active"):
+        read(student.project, (), SHARE, Runner())
+
+    found = cytarium.collect(folder, tmp_path / "marks.xlsx", lesson=tmp_path / "key.cytarium")
+    assert list(found.answers["Q1 mark"]) == ["not checked", "right"]
+    assert list(found.problems["file"]) == ["A.cytarium"]
+    assert found.results.loc[1, "Active: their gate"] == "mine"
+    assert found.results.loc[1, "gates compared on"] == "well_0, well_1, well_2, well_4"
+
+
+def test_a_student_who_maps_the_wrong_population_is_told(student):
+    student.set("populations", gates=gates("mine", 1400))
+    student.run("deef", markers=["CD69"], grid_points=8)
+    stages = student.project.settings["lesson"].stages[:4]
+    (remark,) = caught_up(student.project, stages, Runner())[1]
+    assert remark.startswith("For Population the lesson needs mine")
 
 
 def test_a_folder_without_submissions_is_refused(plate, tmp_path):

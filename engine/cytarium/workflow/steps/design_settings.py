@@ -52,9 +52,8 @@ def design_choices(table: pd.DataFrame) -> dict[str, Choices]:
         and not is_comment(name, column)
         and (name in blocks or (column.dtype.kind in "if" and column.nunique() > 1))
     ]
-    automatic = f"Auto: {donors[0] if len(donors) == 1 else 'none'}"
     return {
-        "within": Choices([None, *blocks], None, [automatic, *blocks]),
+        "within": Choices([None, *blocks], None, ["Automatic", *blocks]),
         "adjust": Choices(covariates, tuple(batch_columns(table))),
     }
 
