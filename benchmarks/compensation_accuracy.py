@@ -15,6 +15,7 @@ from measuring import DATA, print_table
 from scipy.stats import gaussian_kde
 
 from cytarium import Analysis
+from cytarium.decisions import Question
 from cytarium.io.fcs.writer import write_fcs
 from cytarium.simulate import raw
 
@@ -23,7 +24,11 @@ SPLITS = 10
 
 def matrix_from(folder):
     analysis = Analysis(folder)
-    analysis.run("compensation", controls=folder)
+    try:
+        analysis.run("compensation", controls=folder)
+    except Question as question:
+        print(f"Asked, and answered with the last choice: {question}")
+        analysis.run("compensation", controls=folder, **question.answers[-1].options)
     return analysis.project.settings["compensation"].matrix
 
 

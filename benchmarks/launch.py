@@ -1,6 +1,7 @@
-"""From launch to the start page, and to each example's first plots.
+"""From launch to the start page, and from the click on each example to its first plots.
 
-Without a display, use xvfb-run.
+The click comes three seconds after the examples appear, each time in a new process. The first
+click also writes the example's files. Without a display, use xvfb-run.
 """
 
 import os
@@ -24,11 +25,11 @@ os._exit(0)
 
 # Ends once the start page is painted or, given an example, once all of its first page is.
 OUR_WINDOW = """
-import os, sys
+import os, sys, time
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 from cytarium_desktop.app import set_up
-from cytarium_desktop.main_window import MainWindow
+from cytarium_desktop.shell.main_window import MainWindow
 application = QApplication([])
 set_up(application)
 window = MainWindow()
@@ -37,18 +38,28 @@ window.show()
 application.processEvents()
 if len(sys.argv) == 1:
     os._exit(0)
-window.open_example(sys.argv[1])
 
-def check():
+def await_examples():
+    if window.start_page.example_buttons:
+        QTimer.singleShot(3000, click)
+    else:
+        QTimer.singleShot(50, await_examples)
+
+def click():
+    clicked = time.perf_counter()
+    window.open_example(sys.argv[1])
+    await_plots(clicked)
+
+def await_plots(clicked):
     found = window.findChildren(QWidget)
     panes = [each for each in found if type(each).__name__ == "Pane" and each.isVisible()]
     if panes and all(pane.value is not None and pane.notice.isHidden() for pane in panes):
         window.repaint()
+        print(time.perf_counter() - clicked, flush=True)
         os._exit(0)
+    QTimer.singleShot(50, lambda: await_plots(clicked))
 
-timer = QTimer(interval=50)
-timer.timeout.connect(check)
-timer.start()
+await_examples()
 application.exec()
 """
 
@@ -58,15 +69,24 @@ def seconds(*arguments, repeats):
     return best_time(lambda: subprocess.run(command, check=True, timeout=100), repeats)[0]
 
 
+def from_click(example):
+    command = [sys.executable, "-c", OUR_WINDOW, example]
+    return float(subprocess.check_output(command, timeout=100))
+
+
 def main():
     rows = [
         {"From launch to": "An empty window with pyqtgraph", "s": seconds(EMPTY_WINDOW, repeats=5)},
         {"From launch to": "The start page", "s": seconds(OUR_WINDOW, repeats=5)},
     ]
-    for name in EXAMPLES:
-        first_plots = seconds(OUR_WINDOW, name, repeats=3)
-        rows.append({"From launch to": f"The plots of example {name}", "s": first_plots})
     print_table(rows)
+    print()
+    print_table(
+        [
+            {"Example": name, "First click, s": from_click(name), "Later, s": from_click(name)}
+            for name in sys.argv[1:] or EXAMPLES
+        ]
+    )
 
 
 if __name__ == "__main__":
