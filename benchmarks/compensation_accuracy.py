@@ -28,7 +28,9 @@ def matrix_from(folder):
         analysis.run("compensation", controls=folder)
     except Question as question:
         print(f"Asked, and answered with the last choice: {question}")
-        analysis.run("compensation", controls=folder, **question.answers[-1].options)
+        analysis.run(
+            "compensation", controls=folder, **{question.field: question.answers[-1].value}
+        )
     return analysis.project.settings["compensation"].matrix
 
 

@@ -5,6 +5,7 @@ click also writes the example's files. Without a display, use xvfb-run.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ import tempfile
 from measuring import best_time, print_table
 
 from cytarium.workflow.examples import EXAMPLES
+from cytarium.workflow.writing import home
 
 EMPTY_WINDOW = """
 import os, pyqtgraph
@@ -71,7 +73,9 @@ def seconds(*arguments, repeats):
 
 def from_click(example):
     command = [sys.executable, "-c", OUR_WINDOW, example]
-    return float(subprocess.check_output(command, timeout=100))
+    seconds = float(subprocess.check_output(command, timeout=100))
+    shutil.rmtree(home() / "recovery", ignore_errors=True)  # or the next window would offer it
+    return seconds
 
 
 def main():
@@ -92,4 +96,5 @@ def main():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["CYTARIUM_HOME"] = scratch
+        subprocess.run([sys.executable, "-m", "cytarium", "warm-up"], check=True)
         main()

@@ -11,6 +11,8 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
+from cytarium.progress import Progress
+from cytarium.workflow.preloading import preload, wait_for_preloading
 from cytarium_desktop.background.jobs import Task, Work, cancel_tasks, wait_for_cancelled
 from cytarium_desktop.background.turns import in_turn
 from cytarium_desktop.shell.menus import NEED_A_PROJECT, make_menus
@@ -78,6 +80,7 @@ class MainWindow(QMainWindow):
         self._collecting = Task(self)
         self._collecting.failed.connect(self.show_error)
         self.activity.watch(self._collecting)
+        self._preloading = Task(self)
         self._loading = Task(self)
         self._loading.failed.connect(self.show_error)
         self._loading.start(lambda _: _engine(), self._engine_loaded)
@@ -152,6 +155,8 @@ class MainWindow(QMainWindow):
         # Not in a job, where PySide might build a class just as the window asks for it.
         for name in PRELOADED:
             in_turn(self, partial(import_module, name))
+        if not (self._opening.busy or self.session):
+            self._preloading.start(preload)
         if recovery := engine.offer_recovery(self):
             self._open(lambda progress: engine.open_recovered(recovery, progress))
 
@@ -172,7 +177,12 @@ class MainWindow(QMainWindow):
             # Only now, so that an open that fails leaves the present project as it is.
             self.close_project(lambda: enter(result))
 
-        self._opening.start(work, opened, "Opening")
+        def after_preloading(progress: Progress) -> object:
+            wait_for_preloading()
+            return work(progress)
+
+        self._preloading.cancel()
+        self._opening.start(after_preloading, opened, "Opening")
 
     def _enter_session(self, opened: Opened, then: Then) -> None:
         from cytarium.report.workspaces import workspace_of
