@@ -19,11 +19,11 @@ def best_time(work, repeats=3):
     return min(times), result
 
 
-def run_cytarium(*arguments):
+def run_cytarium(*arguments, environment=None):
     """What a command prints, and the time and memory that it takes. Linux and macOS."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "cytarium", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as child:
         said = child.stdout.read()
         _, status, used = os.wait4(child.pid, 0)
     assert status == 0, said
