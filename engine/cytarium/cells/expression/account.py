@@ -29,8 +29,8 @@ def account_of_fit(parameters: ClusterParameters, fit: CellFit) -> str:
         ]
         if fit.suspect is not None and fit.suspect.any():
             sentences.append(
-                f"Likely doublets and damaged cells ({fit.suspect.sum():,}) entered at the last "
-                "stage, and took the cluster of their neighbours."
+                f"Likely doublets and damaged cells ({fit.suspect.sum():,}) were placed on the "
+                "finished factors, and took the cluster of their neighbours."
             )
         if fit.batches and clustering.integration and clustering.integration.moves:
             sentences.append(

@@ -62,7 +62,7 @@ def choose_clusters(
     # The fewest clusters that come within a standard error of the best
     best = int(np.argmax(scores >= scores.max() - _SILHOUETTE_SPREAD / np.sqrt(len(own))))
     genes = GeneTotals.of(core.counts, own)
-    clusters = _with_distinct_apart(leaves, merges[: -1 - best], genes, core.integrated)
+    clusters = _with_distinct_apart(leaves, merges[: -1 - best], genes, core)
     clusters = _supported(clusters, genes, progress.part(0.6, 1))
     merges = merge_order(leaves.sums, leaves.links, clusters)
     hierarchy = Hierarchy(leaves.of_cells, merges, leaves.neighbours)
@@ -138,15 +138,16 @@ def _persistence(leaves: Leaves, merges: Integers) -> Float64:
 
 
 def _with_distinct_apart(
-    leaves: Leaves, merges: Integers, genes: GeneTotals, only_rare: bool
+    leaves: Leaves, merges: Integers, genes: GeneTotals, core: Core
 ) -> Integers:
     """Each leaf's cluster, named by one of its leaves, after `merges`. The `genes` are joined too.
 
     Merges that would hide a distinct population are left out. A mean over all cells cannot see a
     rare type, nor two close ones beside a distant third. But what integration leaves between donors
-    looks like the latter, so then `only_rare` ones count.
+    looks like the latter, so then only rare ones count.
     """
-    sums, links, sizes = leaves.sums.copy(), leaves.links.copy(), np.bincount(leaves.of_cells)
+    sums, links = leaves.sums.copy(), leaves.links.copy()
+    sizes = np.bincount(leaves.of_cells[leaves.core], core.drawn)
     branches, clusters = np.arange(len(sizes)), np.arange(len(sizes))
     for merge in merges:
         # A branch goes on as its largest cluster.
@@ -154,7 +155,7 @@ def _with_distinct_apart(
         gone, kept = sorted(ends, key=sizes.__getitem__)
         branches[branches == merge[1]] = merge[0]
         rare = sizes[gone] <= RARE_SHARE * sizes.sum()
-        if (rare or not only_rare) and merge_cost(sums, links, kept, gone) >= _APART:
+        if (rare or not core.integrated) and merge_cost(sums, links, kept, gone) >= _APART:
             continue
         if rare and genes.has_own_genes(gone, kept):
             continue

@@ -14,7 +14,7 @@ from cytarium.cells.expression.pacing import schedule
 from cytarium.cells.expression.parameters import ClusterParameters
 from cytarium.cells.expression.rare.learning_sample import cells_to_learn_from
 from cytarium.cells.expression.rare.members import with_rare_members
-from cytarium.cells.expression.result import Clustering, compact
+from cytarium.cells.expression.result import Clustering, compact, leading_axes
 from cytarium.data.expression import Expression
 from cytarium.prepare.expression.genes import as_counts, log_normalised
 from cytarium.progress import Progress
@@ -34,17 +34,18 @@ def fit_default(
     # Where most cells are suspect, they are what there is to cluster.
     if suspect is None or not parameters.pacing or suspect.mean() > 0.5:
         suspect = np.zeros(count, bool)
-    sample, drawn = cells_to_learn_from(expression, parameters, progress.part(0, 0.15))
+    # Suspect cells are only placed, so leaving them out changes no other cell's cluster.
+    sound = np.flatnonzero(~suspect)
+    sample, drawn = cells_to_learn_from(expression, sound, parameters, progress.part(0, 0.15))
     log_values = log_normalised(expression, cells=sample, progress=progress.part(0.15, 0.17))
     effort = THOROUGH if len(drawn) == len(sample) else BRISK
-    model, history = learn(
-        log_values, suspect[sample], shares, effort, parameters, progress.part(0.17, 0.6)
-    )
+    model, history = learn(log_values, shares, effort, parameters, progress.part(0.17, 0.6))
     del log_values
 
     factors, explained = model.place_all(expression, progress.part(0.6, 0.75))
-    points = compact(factors, progress.part(0.75, 0.77))
-    core = sample[(history.admission_stage > 0) & ~suspect[sample]]
+    axes = leading_axes(factors[sample])
+    points = compact(factors, axes, progress.part(0.75, 0.77))
+    core = sample[history.admission_stage > 0]
     profiles, integration = model.profiles(factors[core]), None
     if batches is not None:
         moves, profiles = integrate(
@@ -60,7 +61,7 @@ def fit_default(
         hierarchy, chosen_k, silhouette = choose_clusters(
             leaves, shaping, progress.part(0.96, 0.99)
         )
-        if parameters.find_rare and len(sample) < count:
+        if parameters.find_rare and len(sample) < len(sound):
             hierarchy = with_rare_members(
                 hierarchy,
                 chosen_k,
@@ -90,16 +91,19 @@ def fit_default(
         replace(history, admission_stage=stages, cell_loss=losses_of(explained)),
         hierarchy,
         chosen_k,
-        _notes(stages, len(sample), len(sample) - len(drawn), silhouette),
+        _notes(stages, len(sound), len(drawn), len(sample) - len(drawn), silhouette),
         integration,
+        axes,
     )
 
 
-def _notes(stages: Integers, sampled: int, unusual: int, silhouette: float) -> tuple[str, ...]:
+def _notes(
+    stages: Integers, sound: int, drawn: int, unusual: int, silhouette: float
+) -> tuple[str, ...]:
     notes = []
-    if sampled < len(stages):
+    if drawn + unusual < sound:
         notes.append(
-            f"Factors and clusters were learnt from {sampled - unusual:,} cells drawn at random"
+            f"Factors and clusters were learnt from {drawn:,} cells drawn at random"
             + f" and the {unusual:,} least usual others" * bool(unusual)
             + f". All {len(stages):,} cells were then assigned to them."
         )

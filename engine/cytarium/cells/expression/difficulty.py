@@ -32,12 +32,16 @@ class Difficulty:
         return np.asarray(self.admitted(share) * fade, np.float32)
 
 
-def difficulty_of(explained: Float32, neighbours: Integers, suspect: Mask) -> Difficulty:
+def difficulty_of(
+    explained: Float32, neighbours: Integers, suspect: Mask | None = None
+) -> Difficulty:
     """`explained` is factorisations × cells: the fitted share of each squared length.
 
     A doublet holds twice the counts and so fits best of all. That is why `suspect` cells come last
     whatever their loss.
     """
+    if suspect is None:
+        suspect = np.zeros(len(neighbours), bool)
     shares = np.clip(explained, 1e-4, 1 - 1e-4)
     unexplained = (shares / np.median(shares, axis=1, keepdims=True)).max(axis=0) < _LEAST_EXPLAINED
     loss = log_misfit(explained)

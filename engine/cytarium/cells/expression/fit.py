@@ -110,8 +110,8 @@ def _held_back(doublets: Mask, damaged: Mask) -> Decision:
     found = {"likely doublet": int(doublets.sum()), "damaged cell": int(damaged.sum())}
     return Decision(
         f"Admitted last: {listed(counted(count, noun) for noun, count in found.items() if count)}.",
-        "They make no cluster, and each joins that of its neighbours. Quality control can leave "
-        "them out.",
+        "They shape no factor or cluster, and each joins that of its neighbours. Quality control "
+        "can leave them out.",
         "factors.hold_back",
     )
 

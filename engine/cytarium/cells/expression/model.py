@@ -113,13 +113,11 @@ def rough_model(log_values: Any, parameters: ClusterParameters, progress: Progre
 
 def learn(
     log_values: Any,
-    suspect: Mask,
     shares: list[float],
     effort: Effort,
     parameters: ClusterParameters,
     progress: Progress,
 ) -> tuple[Model, PacingHistory]:
-    """The `suspect` cells wait for the last stage."""
     seed, count = parameters.seed, log_values.shape[0]
     pseudocount = one_count(log_values)
     values = with_pseudocount(log_values, pseudocount)
@@ -133,8 +131,8 @@ def learn(
         alike, _ = nearest_neighbours(
             _joined(pilot), neighbour_count(count), seed, progress.part(0.1, 0.15)
         )
-        difficulty = difficulty_of(_explained(pilot), alike, suspect)
-    sound = ~(difficulty.outlier | suspect)
+        difficulty = difficulty_of(_explained(pilot), alike)
+    sound = ~difficulty.outlier
     if not sound.all():
         # A few wild cells are enough to make a gene look variable.
         kept = np.flatnonzero(sound)
@@ -157,7 +155,7 @@ def learn(
         while running := [steps for steps in running if next(steps, None) is not None]:
             log.record(losses_of(_explained(fits)))
         if share < 1:
-            difficulty = difficulty_of(_explained(fits), alike, suspect)
+            difficulty = difficulty_of(_explained(fits), alike)
     loadings = [[fit.loadings for fit in own] for own in by_view]
     return Model(pseudocount, views, loadings), log.history()
 

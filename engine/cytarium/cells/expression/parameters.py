@@ -76,8 +76,8 @@ class ClusterParameters(Parameters):
     hold_back: Annotated[bool, Tag.ADVANCED, InFormat1(False)] = Field(
         True,
         title="Doublets and damaged cells last",
-        description="Admit them at the last stage, and let them only follow their neighbours into "
-        "clusters.",
+        description="Place them once the factors are fitted, and let them only follow their "
+        "neighbours into clusters.",
     )
     weighting: Annotated[Weighting, Tag.ADVANCED] = Field(
         "hard",

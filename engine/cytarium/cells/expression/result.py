@@ -21,7 +21,8 @@ _CELLS_AT_ONCE = 100_000
 class Clustering:
     """`factors` is cells × factors and `loadings` is `genes` × factors.
 
-    For k-means and Leiden they are principal components, and can be negative.
+    For k-means and Leiden they are principal components, and can be negative. `axes` are those of
+    `compact`; a fit of release 0.1 has none.
     """
 
     method: str
@@ -33,6 +34,7 @@ class Clustering:
     chosen_k: int
     notes: tuple[str, ...] = ()
     integration: Integration | None = None
+    axes: Float32 | None = None
 
     @cached_property
     def points(self) -> Float32:
@@ -42,7 +44,9 @@ class Clustering:
 
     def unmoved_points(self) -> Float32:
         """The same before the batches were integrated."""
-        return compact(self.factors) if self.method == "default" else self.factors
+        if self.method != "default":
+            return self.factors
+        return compact(self.factors, leading_axes(self.factors) if self.axes is None else self.axes)
 
     @property
     def max_k(self) -> int:
@@ -50,15 +54,17 @@ class Clustering:
         return min(max(self.hierarchy.leaf_count, _LEAST_OFFERED), len(self.factors))
 
 
-def compact(factors: Float32, progress: Progress = SILENT) -> Float32:
-    """Unit rows on their leading axes. Factorisations side by side repeat one another."""
+def leading_axes(factors: Float32) -> Float32:
+    return np.linalg.eigh(factors.T @ factors)[1][:, -_DIMENSIONS:].copy()
+
+
+def compact(factors: Float32, axes: Float32, progress: Progress = SILENT) -> Float32:
+    """Unit rows on the leading `axes`. Factorisations side by side repeat one another."""
     if factors.shape[1] <= _DIMENSIONS:
         return factors
-    _, axes = np.linalg.eigh(factors.T @ factors)
-    leading = axes[:, -_DIMENSIONS:].copy()
     points = np.empty((len(factors), _DIMENSIONS), np.float32)
     for start in range(0, len(factors), _CELLS_AT_ONCE):
         progress(start / len(factors))
         cells = slice(start, start + _CELLS_AT_ONCE)
-        points[cells] = unit_rows(factors[cells] @ leading)
+        points[cells] = unit_rows(factors[cells] @ axes)
     return points

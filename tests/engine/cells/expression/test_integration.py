@@ -141,13 +141,13 @@ def test_no_cluster_of_kang_8donors_is_of_one_condition():
 
 
 @pytest.mark.long
-def test_leaving_out_the_doublets_of_kang_4samples_hardly_changes_its_clusters():
+def test_leaving_out_the_doublets_of_kang_4samples_changes_no_cluster():
     analysis = Analysis(real("scrna/kang_4samples.h5ad"))
     before = analysis.run("clusters")
     kept = analysis.run("quality", remove_doublets=True).kept
     after = analysis.run("clusters")
-    assert abs(before.k - after.k) <= 1
-    assert adjusted_rand_score(before.labels[kept], after.labels[kept]) > 0.85
+    assert before.k == after.k and not kept.all()
+    assert adjusted_rand_score(before.labels[kept], after.labels[kept]) > 0.999
 
 
 def test_doublets_enter_last_and_make_no_cluster():
@@ -156,7 +156,11 @@ def test_doublets_enter_last_and_make_no_cluster():
     analysis = study(np.vstack([PROFILES[types], pairs]))
     stages = analysis.run("factors").clustering.history.admission_stage
     assert np.mean(stages[600:] == 5) > 0.8 and np.mean(stages[600:] == 1) < 0.1
-    assert analysis.run("clusters").k == 3
+    before = analysis.run("clusters")
+    assert before.k == 3
+    factors = analysis.run("factors").clustering.factors
+    kept = analysis.run("quality", remove_doublets=True).kept
+    np.testing.assert_allclose(analysis.run("factors").clustering.factors, factors[kept], atol=1e-4)
 
 
 def test_splitting_in_two_divides_the_cells_and_does_not_peel_off_a_few():

@@ -25,21 +25,21 @@ _CHANCE_DEVIANCE = 4.0  # what noise alone gives a few genes of every cell
 
 
 def cells_to_learn_from(
-    expression: Expression, parameters: ClusterParameters, progress: Progress
+    expression: Expression, sound: Integers, parameters: ClusterParameters, progress: Progress
 ) -> tuple[Integers, Integers]:
-    """All of a small set, or else some at random and the least usual; and the random ones alone.
+    """Of the `sound` cells all, or else some at random and the least usual; and the random alone.
 
     A random draw holds too few cells of a rare type. A first, rough fit puts those far from other
     cells, or among cells that lack their genes.
     """
-    count, seed = expression.values.shape[0], parameters.seed
+    count, seed = len(sound), parameters.seed
     if not parameters.find_rare:
-        return (sample := sample_of_cells(count, seed)), sample
+        return (sample := sound[sample_of_cells(count, seed)]), sample
     drawn = max(_RANDOM_CELLS, count // 20)
     added = int(drawn * _UNUSUAL_PART)
     if count <= drawn * (1 + 3 * _UNUSUAL_PART):
-        return np.arange(count), np.arange(count)
-    order = np.random.default_rng(seed).permutation(count)
+        return sound, sound
+    order = np.random.default_rng(seed).permutation(sound)
     first = np.sort(order[:_FIRST_LOOK_CELLS])
     model = rough_model(log_normalised(expression, cells=first), parameters, progress.part(0, 0.2))
     points, _ = model.place_all(expression, progress.part(0.2, 0.7))
@@ -49,7 +49,7 @@ def cells_to_learn_from(
     surprise = _unexpected_counts(expression, points, first, seed, progress.part(0.9, 1))
     # Among many types, whole ones are surprising. A rare one is also more so than its neighbours.
     oddities = surprise, surprise - np.median(surprise[first][neighbours], axis=1), distances[:, -1]
-    unusual = [np.argsort(oddity)[-added:] for oddity in oddities]
+    unusual = [sound[np.argsort(oddity[sound])[-added:]] for oddity in oddities]
     return np.union1d(order[:drawn], np.concatenate(unusual)), order[:drawn]
 
 

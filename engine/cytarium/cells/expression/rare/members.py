@@ -37,7 +37,7 @@ def with_rare_members(
     That is by multinomial likelihood, against their own leaf. `counts` are those of the `core`.
     """
     leaves, labels = hierarchy.leaves.copy(), hierarchy.labels(k, points)
-    is_rare = np.bincount(labels[core]) <= RARE_SHARE * len(core)
+    is_rare = np.bincount(labels) <= RARE_SHARE * len(labels)
     sums = (membership(leaves[core]).T @ counts).toarray() + 0.5
     rates = sums / sums.sum(axis=1, keepdims=True)
     free = ~is_rare[labels]
