@@ -119,8 +119,8 @@ def _modularities(leaves: Leaves, merges: Integers, cells: Integers) -> Float64:
     own, around = leaves.of_cells[cells], leaves.of_cells[leaves.neighbours[cells]]
     count = len(merges) + 1
     pairs = np.bincount((own[:, None] * count + around).ravel(), minlength=count**2)
-    links, shares = pairs.reshape(count, count) / around.size, np.bincount(own, None, count)
-    shares, modularities = shares / len(own), []
+    links, modularities = pairs.reshape(count, count) / around.size, []
+    shares = np.bincount(own, minlength=count) / len(own)
     for kept, gone in merges:
         modularities.append(np.trace(links) - shares @ shares)
         _join(kept, gone, shares, links, links.T)

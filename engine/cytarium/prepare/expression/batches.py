@@ -79,7 +79,7 @@ def used_of_sheet(sheet: Sheet, samples: Sequence[str], batch: str) -> object:
 
 def _codes(table: pd.DataFrame, columns: list[str]) -> Integers:
     groups = table.groupby(columns, dropna=False, observed=True, sort=False)
-    return groups.ngroup().to_numpy(np.int32)
+    return np.asarray(groups.ngroup(), np.int32)
 
 
 def _groupings(expression: Expression, kept: Mask, sheet: Sheet) -> pd.DataFrame:
