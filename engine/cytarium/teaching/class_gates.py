@@ -66,4 +66,4 @@ def _plot(lesson: Populations, index: int, drawn: Sequence[_Drawn]) -> Plot | No
     for region in filter(None, (drawable(gate.shape) for gate in own)):
         layers.append(replace(gate_line(edges(region, view)), colour=INK, dashed=True))
     title = f"{counted(len(shown), 'gate')} on {lesson.hierarchy.name(parent)}"
-    return replace(empty_plot(lesson.cohort, view, title), layers=layers)
+    return replace(empty_plot(lesson.cohort, view, title), layers=layers, legend=True)
