@@ -41,6 +41,7 @@ class SheetPage(SessionView):
         self._order: Sequence[str] = ()
         self._shown: object = None
         self._grid = SheetGrid.of(Sheet(), ())
+        self._spared = frozenset[str]()
         self.table = TextGrid("Sample sheet")
         self.table.grid.typed.connect(self._typed)
         self.table.pasted.connect(self._paste)
@@ -118,8 +119,9 @@ class SheetPage(SessionView):
             return
         self._shown = (self._sheet, self._order)
         grid = self._grid = SheetGrid.of(self._sheet, self._order)
-        self.table.show_cells([*grid.headers, *self._own], len(grid.rows), self._cell)
         listed = list_samples(self._data, self._sheet)
+        self._spared = listed.spared
+        self.table.show_cells([*grid.headers, *self._own], len(grid.rows), self._cell)
         self.export.offer(listed.table)
         notes = [*(skipped_file.note for skipped_file in self._data.skipped[:3]), *listed.notes]
         if len(self._data.skipped) > 3:
@@ -138,6 +140,7 @@ class SheetPage(SessionView):
             values = list(self._own.values())[column - len(grid.headers)]
             return Cell("" if stray else values[grid.samples[row]], muted=True, flagged=stray)
         undescribed = column == 0 and len(grid.headers) > 1 and not any(grid.rows[row][1:])
+        undescribed &= grid.rows[row][0] not in self._spared
         tip = "This row matches no single sample." if stray else ""
         editable = grid.is_editable(row, column)
         return Cell(grid.rows[row][column], editable, flagged=stray or undescribed, tip=tip)

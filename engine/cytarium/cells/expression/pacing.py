@@ -61,10 +61,12 @@ class PacingLog:
     def record(self, losses: Float32) -> None:
         self._losses, self._done = losses, self._done + 1
         self._curve.append((self._stage, float(losses.mean()), float(np.mean(self._admission > 0))))
+        # Drawing each iteration would take longer than a small data set's iterations do.
+        shows = self._progress.wants_partial and self._done % 20 == 1
         self._progress(
             (self._stage - 1 + self._done / self._most) / self._stage_count,
             f"Stage {self._stage} of {self._stage_count}",
-            self.history() if self._progress.wants_partial else None,
+            self.history() if shows else None,
         )
 
     def history(self) -> PacingHistory:

@@ -35,7 +35,6 @@ class Match:
 
     key: int
     rows: dict[str, int]
-    unmatched_samples: tuple[str, ...]
     unmatched_rows: tuple[int, ...]
     disputed: tuple[str, ...]
     notes: tuple[str, ...]
@@ -200,7 +199,7 @@ def _cell_text(cell: object) -> str:
 def _match(sheet: Sheet, names: tuple[str, ...]) -> Match:
     headers = sheet.sheet_columns
     if not sheet.sheet_rows or not headers:
-        return Match(0, {}, names, (), (), ())
+        return Match(0, {}, (), (), ())
     columns = list(zip(*sheet.sheet_rows, strict=True))
     claims = [candidate_keys(column, names) for column in columns]
 
@@ -226,18 +225,17 @@ def _match(sheet: Sheet, names: tuple[str, ...]) -> Match:
             "samples, and would give them different rows. Which one does?",
             [Answer(each.header, each.header) for each in likeliest],
         )
-        return Match(key, {}, names, tuple(range(len(sheet.sheet_rows))), (), (), (), question)
+        return Match(key, {}, tuple(range(len(sheet.sheet_rows))), (), (), (), question)
 
     agreed = undisputed(key)
     used = {row for rows in agreed.values() for row in rows}
     disputed = tuple(name for name in names if name in claims[key] and name not in agreed)
-    samples = tuple(name for name in names if name not in agreed)
     rows = tuple(row for row in range(len(sheet.sheet_rows)) if row not in used)
 
     notes = []
     if disputed:
         notes.append(f"Rows of the sample sheet disagree about {listed(disputed)}; none is used.")
-    if absent := [name for name in samples if name not in disputed]:
+    if absent := [name for name in names if name not in agreed and name not in disputed]:
         notes.append(
             f"The sample sheet has no row for {counted(len(absent), 'sample')}: "
             f"{listed(absent, 12)}."
@@ -249,7 +247,7 @@ def _match(sheet: Sheet, names: tuple[str, ...]) -> Match:
             f"{listed(stray, 12)}."
         )
     other_keys = tuple(each.place for each in candidates if each.contradicts(candidates[key]))
-    return Match(key, candidates[key].rows, samples, rows, disputed, tuple(notes), other_keys)
+    return Match(key, candidates[key].rows, rows, disputed, tuple(notes), other_keys)
 
 
 @lru_cache(maxsize=16)

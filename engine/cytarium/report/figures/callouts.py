@@ -138,12 +138,12 @@ class _Search:
             cost += LEAVING * self._further[index] / self.em
         elif callout.outline:
             # Within another gate's outline it would seem to name that gate.
+            middle = own.mean(axis=1, keepdims=True)
             for other in self.named:
-                (left, top), (right, bottom) = other.min(axis=1), other.max(axis=1)
-                if not Box(left, top, right - left, bottom - top).holds(*own.mean(axis=1)):
-                    cost[np.ix_((ys > top) & (ys < bottom), (xs > left) & (xs < right))] += (
-                        TRESPASSING
-                    )
+                low, high = other.min(axis=1, keepdims=True), other.max(axis=1, keepdims=True)
+                if ((middle < low) | (middle > high)).any():
+                    across, down = (self._places > low) & (self._places < high)
+                    cost[np.ix_(down, across)] += TRESPASSING
         covered = self._obstacles + HIDING * _counted(own, area) / own.shape[1]
         cost += _sums(covered, width / area.width, height / area.height)
         cost[:, np.minimum(xs - area.left, area.right - xs) < width / 2 + 0.15 * self.em] = np.inf

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from cytarium.data.cohort import Cohort
+from cytarium.data.controls import named_controls
 from cytarium.data.expression import Expression
 from cytarium.data.sheet.editing import sample_sizes
 from cytarium.data.sheet.sheet import Sheet
@@ -21,11 +22,15 @@ from cytarium.workflow.step import PLACED_SHEET, Import, Kind, Step
 
 @dataclass(frozen=True)
 class SampleList:
-    """Every sample that was read, with its size and what the data and the sheet say of it."""
+    """Every sample that was read, with its size and what the data and the sheet say of it.
+
+    `spared` are the controls that have no row in the sheet, which they do not need.
+    """
 
     table: pd.DataFrame
     notes: tuple[str, ...]
     decisions: tuple[Decision, ...] = ()
+    spared: frozenset[str] = frozenset()
 
 
 def _keep_sheet(parameters: Sheet, progress: Progress) -> Sheet:
@@ -65,8 +70,10 @@ def list_samples(data: Cohort | Expression, sheet: Sheet) -> SampleList:
     unit, sizes = sample_sizes(data)
     table = sheet.table(names, data.sample_table)
     table.insert(0, unit, sizes, allow_duplicates=True)
-    decisions, notes = sheet.reading(names)
-    return SampleList(table.reset_index(), tuple(notes), tuple(decisions))
+    controls = named_controls(data.samples) if isinstance(data, Cohort) else {}
+    spared = frozenset(controls.keys() - sheet.match(names).rows.keys())
+    decisions, notes = sheet.reading([name for name in names if name not in spared])
+    return SampleList(table.reset_index(), tuple(notes), tuple(decisions), spared)
 
 
 def _sample_list_step(kind: Kind, data: str) -> Step:

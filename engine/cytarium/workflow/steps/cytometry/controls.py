@@ -162,5 +162,6 @@ EXAMPLES: tuple[Example, ...] = (
         simulated=True,
         write=write_spectral_study,
         imports={"controls": CONTROLS_FOLDER},
+        runs=("unmixing",),
     ),
 )
