@@ -117,7 +117,8 @@ def _interpolate_few(x: Float32, y: Float32, limits: Float64, padded: Float32) -
     places = _places(x, y, limits, shape).T.clip(0, shape).T + 0.5
     known = ~np.isnan(places).any(axis=0)
     (v, u), corners = np.modf(np.where(known, places, 0))
-    return np.asarray(_between.in_python(padded, *corners.astype(np.intp), u, v) * known, "f4")
+    rows, columns = corners.astype(np.intp)
+    return np.asarray(_between.in_python(padded, rows, columns, u, v) * known, np.float32)
 
 
 def _mark_few(x: Float32, y: Float32, limits: Float64, last: Array) -> None:

@@ -139,8 +139,8 @@ class _Search:
         elif callout.outline:
             # Within another gate's outline it would seem to name that gate.
             middle = own.mean(axis=1, keepdims=True)
-            for other in self.named:
-                low, high = other.min(axis=1, keepdims=True), other.max(axis=1, keepdims=True)
+            for points in self.named:
+                low, high = points.min(axis=1, keepdims=True), points.max(axis=1, keepdims=True)
                 if ((middle < low) | (middle > high)).any():
                     across, down = (self._places > low) & (self._places < high)
                     cost[np.ix_(down, across)] += TRESPASSING
