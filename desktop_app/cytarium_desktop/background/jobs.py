@@ -44,6 +44,9 @@ class Job(QThread):
         finally:
             self.has_ended = True
 
+    def cancel(self) -> None:
+        self.cancelled = True
+
     def _report(self, fraction: float, message: str, partial: object) -> None:
         if self.cancelled:
             raise Cancelled
@@ -83,6 +86,8 @@ class Task(QObject):
         self._job = job = Job(work, self._wants_partial)
         job.reported.connect(self._reported)
         job.finished.connect(self._finished)
+        # Else nobody would take its outcome, and it would count as under way for ever.
+        self.destroyed.connect(job.cancel)
         _alive.add(job)
         job.start()
         self.busy_changed.emit()
@@ -107,7 +112,7 @@ class Task(QObject):
 
     def _disconnect(self) -> None:
         if self._job is not None:
-            self._job.cancelled = True
+            self._job.cancel()
         self._job = self._done = self._waiting = None
 
     def _reported(self, fraction: float, message: str, partial: object) -> None:

@@ -55,3 +55,14 @@ def test_an_error_reaches_the_window(task, qtbot):
     with qtbot.waitSignal(task.failed) as failure:
         task.start(lambda _: 1 / 0, pytest.fail)
     assert isinstance(failure.args[0], ZeroDivisionError)
+
+
+def test_a_job_ends_with_the_widget_that_started_it(qtbot):
+    def endless(progress):
+        while True:
+            progress(0)
+
+    owner = QObject()
+    Task(owner).start(endless)
+    owner.deleteLater()
+    qtbot.waitUntil(lambda: running_jobs() == 0)
