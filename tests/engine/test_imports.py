@@ -10,7 +10,7 @@ SLOW = {"scanpy", "umap", "sklearn", "flowkit", "anndata", "matplotlib", "scipy.
     ("module", "deferred"),
     [
         ("cytarium", SLOW | {"numpy", "pandas", "numba"}),
-        ("cytarium.cli.commands", SLOW | {"PySide6", "numba"}),
+        ("cytarium.cli.commands", SLOW | {"PySide6", "numba", "scipy.special"}),
         ("cytarium_desktop.app", SLOW | {"pandas", "numba", "pydantic", "pyqtgraph"}),
         ("cytarium_desktop.shell.workspace", SLOW),
     ],

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+import scipy
 
 from cytarium.arrays import Array, Float32, Float64, Integers
 from cytarium.data.expression import Expression
@@ -45,7 +45,7 @@ class _Reference:
         simulated = self.simulated[neighbours]
         shares = [(simulated[:, :k].sum(axis=1) + 0.5) / (k + 1) for k in _NEIGHBOURS]
         usual = np.average(self.sizes[neighbours], axis=1, weights=1.001 - simulated)
-        return np.column_stack([*logit(shares), sizes, sizes - usual, scores])
+        return np.column_stack([*scipy.special.logit(shares), sizes, sizes - usual, scores])
 
 
 def doublet_scores(
@@ -125,7 +125,7 @@ def _scores(
     clear = np.count_nonzero(log_odds[chosen] > np.quantile(of_pairs, 1 - _CLEAREST))
     rate = min((clear + 0.5) / len(chosen) / _CLEAREST, 0.5)
     # The odds times the rate are a cell's chance to be a doublet.
-    return np.asarray(expit(log_odds + np.log(2 * rate)), np.float32)
+    return np.asarray(scipy.special.expit(log_odds + np.log(2 * rate)), np.float32)
 
 
 def _pairs(samples: Integers, count: int, random: np.random.Generator) -> tuple[Integers, Integers]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
 from cytarium.arrays import Array, Float64, Integers, Mask
 from cytarium.progress import SILENT, Progress
@@ -70,6 +69,8 @@ def _surprise(doubtful: Any, ambient: Any, progress: Progress) -> Float64:
 
 def _log_likelihoods(counts: Any, weights: Float64) -> Float64:
     """Of each row under the Dirichlet-multinomial distribution."""
+    from scipy.special import gammaln
+
     totals, size = counts.sum(axis=1, dtype=np.float64), weights.sum()
     terms, own = counts.astype(np.float64), weights[counts.indices]
     terms.data = gammaln(terms.data + own) - gammaln(own) - gammaln(terms.data + 1)
