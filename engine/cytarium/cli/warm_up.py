@@ -63,3 +63,7 @@ def compile_kernels() -> None:
     points = random.random((MOST_POINTS_SEARCHED_EXACTLY + 1, 2), np.float32)
     nearest_neighbours(points, 2)
     embed(points[:50], "tsne")
+
+    # Only a large set is searched for rare types.
+    rates = random.gamma(0.3, 10, (2, 30))[(np.arange(17_000) < 40).astype(int)]
+    Analysis(anndata.AnnData(random.poisson(rates)), kind="cells").update(["clusters"])

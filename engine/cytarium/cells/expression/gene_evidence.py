@@ -1,6 +1,7 @@
 """What the counts themselves say of two groups of cells."""
 
 from dataclasses import dataclass
+from math import lgamma, log, sqrt
 from typing import Any, Self
 
 import numpy as np
@@ -53,18 +54,36 @@ class GeneTotals:
         The difference is the quasi-Poisson deviance over all genes. Clustering picked the split, so
         its p-value is multiplied by the number of such splits.
         """
-        from scipy.special import gammaln, xlogy
+        a, b = self.sizes[first], self.sizes[second]
+        surprise = lgamma(a + b + 1) - lgamma(a + 1) - lgamma(b + 1) - log(_FALSE_SPLITS)
+        return _evidence(self.sums, self.squares, first, second, a + b, surprise)
 
-        rows = [first, second]
-        seen, sizes = self.sums[rows].any(axis=0), self.sizes[rows]
-        sums, squares = self.sums[rows][:, seen], self.squares[rows].sum(axis=0)[seen]
-        totals, depths = sums.sum(axis=0), sums.sum(axis=1, keepdims=True)
-        rates, cells = totals / depths.sum(), sizes.sum()
-        dispersions = np.maximum((squares / rates - totals) / (cells - 1), 1)
-        deviance = 2 * np.sum(xlogy(sums, sums / np.maximum(depths * rates, 1e-12)) / dispersions)
-        surprise = gammaln(cells + 1) - gammaln(sizes + 1).sum() - np.log(_FALSE_SPLITS)
-        # The tail of chi-squared, by the bound of Laurent and Massart (2000)
-        return float(deviance / (len(rates) + 2 * np.sqrt(len(rates) * surprise) + 2 * surprise))
+
+@Kernel
+def _evidence(
+    sums: Float64, squares: Float64, first: int, second: int, cells: float, surprise: float
+) -> float:
+    """No gene lowers the deviance, so counting stops above 1. Most pairs get there soon."""
+    seen, depths = 0, (sums[first].sum(), sums[second].sum())
+    for gene in range(sums.shape[1]):
+        seen += sums[first, gene] + sums[second, gene] > 0
+    # The tail of chi-squared, by the bound of Laurent and Massart (2000)
+    bound, deviance = seen + 2 * sqrt(seen * surprise) + 2 * surprise, 0.0
+    for gene in range(sums.shape[1]):
+        counts = sums[first, gene], sums[second, gene]
+        total = counts[0] + counts[1]
+        if total == 0:
+            continue
+        rate = total / (depths[0] + depths[1])
+        spread = (squares[first, gene] + squares[second, gene]) / rate - total
+        dispersion = max(spread / (cells - 1), 1.0)
+        for side in range(2):
+            if counts[side] > 0:
+                ratio = counts[side] / max(depths[side] * rate, 1e-12)
+                deviance += 2 * counts[side] * log(ratio) / dispersion
+        if deviance > bound:
+            break
+    return deviance / bound
 
 
 @Kernel

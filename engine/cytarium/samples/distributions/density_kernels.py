@@ -11,6 +11,8 @@ That is right in any order, and quick once `in_runs` has put cells that lie toge
 `cells` is markers × cells throughout. `axes` has a row of positions per marker, padded at the end.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -145,7 +147,7 @@ def measure(
                 total = add_scaled(load(sums, marker, i), _ONE, load(least, row, i))
                 store(sums, marker + 1, i, total)
 
-        radius = np.int64(radii[point - stride]) if point else high
+        radius: Any = np.int64(radii[point - stride]) if point else high
         if position[moved] > 1:
             radius += radius - np.int64(radii[point - 2 * stride])
         # A radius beyond the runs' reach is only an upper bound, until those within it are added.

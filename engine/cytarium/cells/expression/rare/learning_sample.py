@@ -82,9 +82,9 @@ def _excess_deviance(
 ) -> Float32:
     deviances = np.zeros(len(groups), np.float32)
     for cell, group in enumerate(groups):
-        depth = counts[starts[cell] : starts[cell + 1]].sum()
-        for entry in range(starts[cell], starts[cell + 1]):
-            count, expected = counts[entry], depth * rates[group, genes[entry]]
+        depth, own = counts[starts[cell] : starts[cell + 1]].sum(), rates[group]
+        for entry in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
+            count, expected = counts[entry], depth * own[np.uint32(genes[entry])]
             if count > max(3 * expected, 1):
                 deviance = count * np.log(count / expected) - count + expected
                 deviances[cell] += max(deviance - _CHANCE_DEVIANCE, 0)
