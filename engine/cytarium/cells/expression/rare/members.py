@@ -61,7 +61,7 @@ def with_rare_members(
         ratios = (own / max(own.sum(), 1) / rates[homes]).astype(np.float32)
         logs = np.log((len(members) * ratios + _PRIOR_CELLS) / (len(members) + _PRIOR_CELLS))
         odds = _row_products(theirs.indptr, theirs.indices, theirs.data, logs, home_of)
-        return near[odds > _LEAST_LOG_ODDS], np.bincount(leaves[core[members]]).argmax()
+        return near[odds > _LEAST_LOG_ODDS], int(np.bincount(leaves[core[members]]).argmax())
 
     # Where two clusters claim a cell, the first has it.
     for joining, leaf in reversed(
