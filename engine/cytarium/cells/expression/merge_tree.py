@@ -130,15 +130,19 @@ def merge_order(
     if clusters is not None:
         barred += 4 / _LEAST_CONTACT * (clusters[:, None] != clusters)
     merges = np.empty((len(sums) - 1, 2), np.int32)
+    volumes = links.sum(axis=1)
+    costs = _costs(sums, links, volumes) + barred
     for done, merge in enumerate(merges):
         progress(done / len(merges))
-        cost = _costs(sums, links, links.sum(axis=1))
-        kept, gone = merge[:] = divmod(int((cost + barred).argmin()), len(sums))
+        kept, gone = merge[:] = divmod(int(costs.argmin()), len(sums))
+        volumes[kept] += volumes[gone]
         sums[kept] += sums[gone]
         links[kept] += links[gone]
         links[:, kept] += links[:, gone]
         links[gone] = links[:, gone] = 0
-        barred[gone] = barred[:, gone] = np.inf
+        barred[gone] = barred[:, gone] = costs[gone] = costs[:, gone] = np.inf
+        # Only the merged group's costs change.
+        costs[kept] = costs[:, kept] = _costs(sums, links, volumes, [kept])[0] + barred[kept]
     return merges
 
 
@@ -147,11 +151,13 @@ def merge_cost(sums: Float64, links: Float64, first: int, second: int) -> float:
     return float(_costs(sums[pair], links[np.ix_(pair, pair)], links[pair].sum(axis=1))[0, 1])
 
 
-def _costs(sums: Float64, links: Float64, volumes: Float64) -> Float64:
-    """For each two groups. Contact is the share of the smaller one's links that reach the other."""
+def _costs(
+    sums: Float64, links: Float64, volumes: Float64, rows: list[int] | slice = slice(None)
+) -> Float64:
+    """`rows` × all groups. Contact is the share of the smaller one's links that reach the other."""
     directions, volumes = unit_rows(sums), np.maximum(volumes, 1e-12)
-    contact = links / np.minimum.outer(volumes, volumes)
-    return np.asarray((1 - directions @ directions.T) / (_LEAST_CONTACT + contact))
+    contact = links[rows] / np.minimum.outer(volumes[rows], volumes)
+    return np.asarray((1 - directions[rows] @ directions.T) / (_LEAST_CONTACT + contact))
 
 
 def _totals(
