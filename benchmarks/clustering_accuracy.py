@@ -21,7 +21,6 @@ from cytarium.simulate.counts import CountDesign, simulate_counts
 SETS = sorted(path.stem for path in (DATA / "scrna").glob("*.h5ad"))
 SEEDS, MORE_SEEDS = range(3), range(5)
 RELEASE_0_1 = {"batch": "none", "find_rare": False, "k_by": "silhouette", "hold_back": False}
-HELD_OUT = ("packer_embryo", "pancreas_2protocols", "paul_myeloid", "tasic_interneurons")
 # The better of scSPaC's and sscSPaC's ARI in the paper's Table 3.
 PAPER = {
     "baron_human1_subset": 0.836,
@@ -138,7 +137,6 @@ def studies():
         for name, peer in peers.dropna(subset="k").iterrows()
     ]
     show(rows)
-    show([row for row in rows if row["Set"] in HELD_OUT])
 
 
 def pacing():
