@@ -6,45 +6,55 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
+from importlib import import_module
 
 from cytarium.errors import CytariumError, ParameterError
+from cytarium.report.files import painter
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+WRITE_RESULTS = ("cluster", "compare", "deef", "demo", "place", "run", "stats")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None and not sys.warnoptions:
+    """Without `arguments` it is the whole program, and so may set up the process."""
+    if arguments is not None:
+        return _run(arguments)
+    if not sys.warnoptions:
         # Libraries warn programmers of old formats and missing glyphs. Users can mend neither.
         warnings.simplefilter("ignore")
+    # Most objects are those of libraries and last until the end. Searching them for garbage,
+    # while they load and again at exit, would be a fifth of a short command.
+    gc.set_threshold(0)
+    atexit.register(gc.freeze)
 
-    if arguments is None:
-        # Most objects are those of libraries and last until the end. Searching them for garbage,
-        # while they load and again at exit, would be a fifth of a short command.
-        gc.disable()
-        atexit.register(gc.freeze)
+    command = sys.argv[1] if sys.argv[1:] else ""
+    with painter.painting_aside() if command in WRITE_RESULTS else nullcontext():
+        from cytarium.numerics import leiden
 
-    from cytarium.numerics import leiden
+        # Our own child processes start before the commands are loaded, which they do not need.
+        if child := {leiden.COMMAND: leiden, painter.COMMAND: painter}.get(command):
+            gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+            child.serve()
+            return 0
+        import_module("cytarium.cli.commands")
+        gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        return _run(sys.argv[1:])
 
-    # Before the commands are loaded, which would take longer than its work.
-    if arguments is None and sys.argv[1:] == [leiden.COMMAND]:
-        leiden.serve()
-        return 0
 
+def _run(arguments: Sequence[str]) -> int:
     from cytarium.cli.commands import ALL_FLAGS, app
     from cytarium.cli.flags import with_addresses_gathered
     from cytarium.cli.terminal import say
     from cytarium.decisions import Question
 
-    if arguments is None:
-        gc.freeze()
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-        gc.enable()
     for stream in (sys.stdout, sys.stderr):
         # A Windows pipe has no θ, and that must not end a run.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(with_addresses_gathered(sys.argv[1:] if arguments is None else arguments))
+        app(with_addresses_gathered(arguments))
     except CytariumError as error:
         flagged = isinstance(error, ParameterError) and error.field in ALL_FLAGS
         flagged = flagged and not isinstance(error, Question)

@@ -1,9 +1,11 @@
 """The report: one HTML file that needs nothing else."""
 
 import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -17,6 +19,7 @@ from cytarium.report.figures.figure import Figure
 from cytarium.report.files.export import title_of
 from cytarium.report.files.layout_export import Picture, pictures_of
 from cytarium.report.files.methods import settings_used
+from cytarium.report.files.painter import ordered
 from cytarium.report.output import Output
 from cytarium.report.prose.contents import TITLES, outputs_by_part
 from cytarium.report.prose.draft import draft_of, steps_to_count
@@ -26,8 +29,6 @@ from cytarium.workflow.decided import decisions_of
 from cytarium.workflow.project import Project
 from cytarium.workflow.runner import Runner, versions
 from cytarium.workflow.steps.report import STEP
-
-DPI = 180
 
 
 def main_values(
@@ -40,13 +41,12 @@ def main_values(
         yield output, _value(output, project, runner, progress.part(0, 0))
 
 
-def picture_of(output: Output, figure: Figure, project: Project) -> Picture:
+def ordered_picture(output: Output, figure: Figure, project: Project) -> Callable[[], Picture]:
     """Its caption is drawn in it, so that it goes wherever the picture is pasted."""
-    from cytarium.report.figures.drawing import drawn, saved
-
-    canvas = drawn(adjusted(without_ring(figure), Adjustments.of(project.display)), dpi=DPI)
+    shown = adjusted(without_ring(figure), Adjustments.of(project.display))
+    collect = ordered(replace(shown, numbers=None))  # The painter then needs no pandas.
     title = title_of(output, figure) or output.title
-    return Picture(title, saved(canvas, "png"), canvas.get_figwidth() * 25.4, "")
+    return cache(lambda: Picture(title, *collect(), ""))
 
 
 def with_gates_counted(project: Project, runner: Runner, progress: Progress = SILENT) -> Project:
@@ -62,28 +62,31 @@ def report_html(
     progress: Progress = SILENT,
     made: Mapping[str, Any] | None = None,
 ) -> str:
-    """`made` has the values that are at hand already, by name, with figures as `Picture`s."""
+    """`made` has the values that are at hand already, by name, with figures as ordered pictures."""
     import jinja2
 
     results = Results(project, runner)
     chosen = results.settings(STEP)
     wanted = [part for part in TITLES if part not in chosen.omit]
-    items: dict[str, list[dict[str, Any]]] = {}
+    items: dict[str, list[Any]] = {}
     by_part = outputs_by_part(results)
     outputs = [(part, output) for part in wanted for output in by_part.get(part, ())]
     for index, (part, output) in enumerate(outputs):
-        progress(0.7 * index / len(outputs), output.title)
+        progress(0.2 * index / len(outputs), output.title)
         value = (made or {}).get(output.name)
         if value is None:
             value = _value(output, project, runner, progress.part(0, 0))
         items.setdefault(part, []).extend(_items(output, value, results))
     if "figures" in wanted:
-        own = pictures_of(project, runner, progress.part(0.7, 1))
+        own = pictures_of(project, runner, progress.part(0.2, 0.5))
         items["figures"] = [_picture_item(picture) for picture in own]
     draft, runs = draft_of(project, runner), map(project.current_run, project.finished_steps())
     libraries = {pair for run in runs if run for pair in run.versions.items()}
-    template = files("cytarium_resources").joinpath("report.html").read_text("utf-8")
-    page: str = jinja2.Template(template, autoescape=True, trim_blocks=True).render(
+    source = files("cytarium_resources").joinpath("report.html").read_text("utf-8")
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True)
+    decisions, settings = _decided(results), settings_used(results)
+    _collect_pictures(items, progress.part(0.5, 1))
+    page: str = template.render(
         title=chosen.title or draft.title,
         author=chosen.author,
         summary=[text for text in chosen.summary.splitlines() if text.strip()],
@@ -98,10 +101,10 @@ def report_html(
         wanted=wanted,
         found=draft.found,
         items=items,
-        decisions=_decided(results),
+        decisions=decisions,
         methods=draft.methods,
         references=draft.references,
-        settings=settings_used(results),
+        settings=settings,
         versions=sorted(libraries or versions().items()),
         files=project.files,
     )
@@ -115,11 +118,19 @@ def _value(output: Output, project: Project, runner: Runner, progress: Progress)
         return error
 
 
-def _items(output: Output, value: Any, results: Results) -> Iterator[dict[str, Any]]:
+def _collect_pictures(items: Mapping[str, list[Any]], progress: Progress) -> None:
+    """From the last, to meet halfway a painter that began with the first."""
+    places = [(own, at) for own in items.values() for at, item in enumerate(own) if callable(item)]
+    for done, (own, at) in enumerate(reversed(places)):
+        progress(done / len(places), "Drawing")
+        own[at] = _picture_item(own[at]())
+
+
+def _items(output: Output, value: Any, results: Results) -> Iterator[Any]:
     if isinstance(value, Figure):
-        value = picture_of(output, value, results.project)
-    if isinstance(value, Picture):
-        yield _picture_item(value)
+        yield ordered_picture(output, value, results.project)
+    elif callable(value):
+        yield value
     elif isinstance(value, FileError):
         remark = f"Not shown, because {value.path.name} could not be read."
         yield {"title": output.title, "remark": remark}

@@ -13,7 +13,7 @@ from cytarium.progress import SILENT, Progress
 from cytarium.report.catalogue import outputs_for
 from cytarium.report.figures.figure import Figure
 from cytarium.report.files.export import export
-from cytarium.report.files.html import main_values, picture_of, report_html
+from cytarium.report.files.html import main_values, ordered_picture, report_html
 from cytarium.report.files.layout_export import export_layout, file_stem
 from cytarium.report.layouts.kept import layouts_of
 from cytarium.report.output import Document, Output
@@ -75,19 +75,22 @@ def write_results(
     for path in _superseded(folder, project, manifest):
         path.unlink()
     shown: dict[str, Any] = {}
-    for output, value in main_values(project, runner, progress.part(0.1, 0.95)):
+    for output, value in main_values(project, runner, progress.part(0.1, 0.6)):
         if isinstance(value, Figure):
             # Drawn once for both the file and the report: drawing is most of a short run.
-            value = picture_of(output, value, project)
-            with replacing(folder / f"{output.name}.png") as scratch:
-                scratch.write_bytes(value.png)
-            record(f"{output.name}.png")
+            value = ordered_picture(output, value, project)
         elif not isinstance(value, CytariumError):
             name = f"{output.name}{output.suffix if isinstance(value, Document) else '.csv'}"
             export(output, value, folder / name, progress.part(0, 0))
             record(name)
         shown[output.name] = value
-    write_text(folder / REPORT, report_html(project, runner, progress.part(0.95, 0.95), shown))
+    report = report_html(project, runner, progress.part(0.6, 0.95), shown)
+    for name, picture in shown.items():
+        if callable(picture):
+            with replacing(folder / f"{name}.png") as scratch:
+                scratch.write_bytes(picture().png)
+            record(f"{name}.png")
+    write_text(folder / REPORT, report)
     record(REPORT)
     refusals = []
     for name, layout in _figure_files(project).items():
