@@ -58,11 +58,7 @@ def test_an_error_reaches_the_window(task, qtbot):
 
 
 def test_a_job_ends_with_the_widget_that_started_it(qtbot):
-    def endless(progress):
-        while True:
-            progress(0)
-
     owner = QObject()
-    Task(owner).start(endless)
+    Task(owner).start(forever)
     owner.deleteLater()
     qtbot.waitUntil(lambda: running_jobs() == 0)
