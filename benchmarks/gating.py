@@ -65,7 +65,7 @@ def stats(scratch):
             [sys.executable, "-c", FLOWKIT, workspace, folder, report, "counts"],
             [sys.executable, "-c", FLOWKIT, workspace, folder, report, "medians"],
         ]
-        repeats = 2 if files == 1 else 1  # the small case also fills the caches
+        repeats = 5 if files == 1 else 1  # the small case also fills the caches
         ours, counts, medians = (best_time(lambda c=c: run(*c), repeats)[0] for c in commands)
         totals = pd.read_csv(out / "populations.csv").groupby("population")["count"].sum()
         theirs = pd.read_csv(report).groupby("gate_name")["count"].sum()

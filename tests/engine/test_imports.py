@@ -21,3 +21,10 @@ def test_slow_imports_stay_deferred(module, deferred):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not deferred & set(loaded.stdout.split())
+
+
+def test_the_window_has_numba_before_its_own_thread_loads_pyqtgraph():
+    """Loaded at once, the two could deadlock over colorama and leave numba broken."""
+    code = "import sys, cytarium_desktop.shell.main_window as w; w._engine(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "numba" in loaded and "pyqtgraph" not in loaded

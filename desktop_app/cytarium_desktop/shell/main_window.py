@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from cytarium_desktop.shell.workspace import WorkspaceStack
 
 Then = Callable[[], object] | None
+# These share modules with each other and with pyqtgraph, so two threads must not load them at once.
+SHARED_LIBRARIES = ("numba", "scipy.linalg", "scipy.special")
+
 # What a project's window needs, loaded while the user reads the start page.
 PRELOADED = (
     "pyqtgraph",
@@ -155,10 +158,13 @@ class MainWindow(QMainWindow):
         # Not in a job, where PySide might build a class just as the window asks for it.
         for name in PRELOADED:
             in_turn(self, partial(import_module, name))
-        if not (self._opening.busy or self.session):
-            self._preloading.start(preload)
+        in_turn(self, self._preload)
         if recovery := engine.offer_recovery(self):
             self._open(lambda progress: engine.open_recovered(recovery, progress))
+
+    def _preload(self) -> None:
+        if not (self._opening.busy or self.session):
+            self._preloading.start(preload)
 
     def _open(self, work: Work, then: Then = None) -> None:
         session = self.session
@@ -257,4 +263,6 @@ class MainWindow(QMainWindow):
 
 
 def _engine() -> ModuleType:
+    for name in SHARED_LIBRARIES:
+        import_module(name)
     return import_module("cytarium_desktop.commands.opening")

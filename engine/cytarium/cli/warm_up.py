@@ -13,6 +13,7 @@ from cytarium.prepare.gates import Ellipse, GateAxis, Polygon
 from cytarium.prepare.hierarchy import Gating
 from cytarium.prepare.spectral.spectra import Dye, Spectra
 from cytarium.prepare.spectral.unmixer import Unmixer
+from cytarium.samples.distributions.density import knn_density
 from cytarium.simulate.counts import CountDesign, simulate_counts
 from cytarium.workflow.kernel_stamp import mark_compiled
 
@@ -34,6 +35,7 @@ def compile_kernels() -> None:
     )
     events.run("deef", estimator="landmark")
     events.run("deef", estimator="grid")
+    knn_density(random.random((20, 4)), [(0, 1)] * 4, 2)
 
     counts = simulate_counts(CountDesign(cells=200, genes=200)).counts.tocsc()
     Analysis(anndata.AnnData(counts), kind="cells").update(["embedding", "marker_genes"])

@@ -6,7 +6,7 @@ from importlib import import_module
 from cytarium.progress import Progress
 from cytarium.workflow.kernel_stamp import kernels_are_compiled
 
-LIBRARIES = ("numba", "anndata", "scipy.stats", "sklearn.linear_model", "sklearn.pipeline")
+LIBRARIES = ("anndata", "scipy.stats", "sklearn.linear_model", "sklearn.pipeline")
 
 _loading = threading.Lock()
 

@@ -1,7 +1,7 @@
 """The k-nearest-neighbour density of one sample on a grid, exactly.
 
 The grid is halved again and again. Each box keeps only the shell of cells that can be the k-th
-nearest of one of its points, and small boxes are then measured point by point. For a large grid
+nearest of one of its points, and small boxes are then measured point by point. With many markers
 the cells are put in order first, so that each point can skip most of them.
 """
 
@@ -23,9 +23,9 @@ MOST_GRID_POINTS = 100_000_000
 # A box is measured, not halved, once it has this few points or this few point-cell pairs.
 _SMALL_BOX_POINTS = 8
 _SMALL_BOX_PAIRS = 2_000_000
-# From this many points it pays to order the cells, and larger boxes are then measured: up to a
+# From this many markers it pays to order the cells, and larger boxes are then measured: up to a
 # number of points, and of squared differences between a position and a cell.
-_MANY_POINTS = 2_000
+_MANY_MARKERS = 4
 _ORDERED_BOX_POINTS, _ORDERED_BOX_TERMS = 10_000, 4_000_000
 
 
@@ -104,7 +104,7 @@ class _Search:
         self._keys = np.empty(shape, np.uint32)
         self._counts = np.empty(shape, np.int32)
         self._points_done = 0
-        self._ordered = self._keys.size >= _MANY_POINTS
+        self._ordered = len(grid) >= _MANY_MARKERS
 
     def run(self, cells: Float64, progress: Progress) -> tuple[Float64, Integers]:
         from cytarium.samples.distributions.density_kernels import in_runs
@@ -119,7 +119,7 @@ class _Search:
         return squared.astype(np.float64), self._counts
 
     def _solve(self, box: _Box, progress: Progress) -> None:
-        from cytarium.samples.distributions.density_kernels import measure, prune
+        from cytarium.samples.distributions.density_kernels import measure, measure_by_runs, prune
 
         positions = [axis[span].tolist() for axis, span in zip(self._grid, box.spans, strict=True)]
         lower, upper = np.array([(min(along), max(along)) for along in positions]).T.copy()
@@ -133,7 +133,8 @@ class _Search:
             return
         shape = box.shape
         axes = np.array([along + [0.0] * (max(shape) - len(along)) for along in positions])
-        keys, counts = measure(cells, axes, np.array(shape), box.rank, low, high, self._floor)
+        kernel = measure_by_runs if self._ordered else measure
+        keys, counts = kernel(cells, axes, np.array(shape), box.rank, low, high, self._floor)
         self._keys[box.spans] = keys.reshape(shape)
         self._counts[box.spans] = counts.reshape(shape) + (self._k - box.rank)
         self._points_done += len(keys)

@@ -5,13 +5,11 @@ are taken in float64 and only their squares are rounded to float32, so a squared
 to a few parts in 10⁷ wherever the grid lies. Non-negative floats order like their bit patterns,
 and the search runs on those: "keys" below are squared distances viewed as uint32.
 
-Cells are taken in runs of `LANES`, and a point skips each run that lies wholly beyond its radius.
-That is right in any order, and quick once `in_runs` has put cells that lie together side by side.
+With many markers, `in_runs` puts cells that lie together side by side, in runs of `LANES`. A point
+then skips each run that lies wholly beyond its radius.
 
 `cells` is markers × cells throughout. `axes` has a row of positions per marker, padded at the end.
 """
-
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -125,14 +123,38 @@ def measure(
 
     The count is `rank`, unless the radius was raised to `floor`.
     """
-    markers, points = len(cells), 1
-    for length in shape:
-        points *= length
+    (markers, size), points = cells.shape, shape.prod()
+    radii, counts = np.empty(points, np.uint32), np.full(points, rank, np.int64)
+    # Row m + 1 sums the first m + 1 markers' terms, so a step redoes only the markers that moved.
+    sums = _padded(markers + 1, size)
+    keys = sums[markers].view(np.uint32)
+    position = np.zeros(markers, np.int64)
+    moved, stride, spacing = 0, 0, 0.0
+    for point in range(points):
+        for marker in range(moved, markers):
+            row, before, after = cells[marker], sums[marker], sums[marker + 1]
+            at = axes[marker, position[marker]]
+            for i in range(size):
+                difference = np.float32(row[i] - at)
+                after[i] = before[i] + difference * difference
+        guess = _guess(radii, point, stride, position[moved]) if point else (low + high) // 2
+        radii[point], spacing = _select(keys, rank, low, high, guess, spacing)
+        if radii[point] == floor:
+            counts[point] = _count(keys, floor)[0]
+        moved, stride = _step(position, shape)
+    return radii, counts
+
+
+@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+def measure_by_runs(
+    cells: Float64, axes: Float64, shape: Integers, rank: int, low: int, high: int, floor: int
+) -> tuple[Array, Integers]:
+    """The same as `measure`, with each point skipping the runs that lie beyond its radius."""
+    markers, points = len(cells), shape.prod()
     radii, counts = np.empty(points, np.uint32), np.full(points, rank, np.int64)
     first_rows = np.cumsum(shape) - shape
     rows = first_rows.copy()  # of `terms`, for the present point
     terms, least = _terms(cells, axes, shape)
-    # Row m + 1 sums the first m + 1 markers' terms, so a step redoes only the markers that moved.
     sums = np.zeros((markers + 1, least.shape[1]), np.float32)
     bounds = sums[markers].view(np.uint32)
     hits, runs = np.empty(len(bounds), np.uint8), np.empty(len(bounds) + 1, np.uint32)
@@ -147,9 +169,7 @@ def measure(
                 total = add_scaled(load(sums, marker, i), _ONE, load(least, row, i))
                 store(sums, marker + 1, i, total)
 
-        radius: Any = np.int64(radii[point - stride]) if point else high
-        if position[moved] > 1:
-            radius += radius - np.int64(radii[point - 2 * stride])
+        radius = _guess(radii, point, stride, position[moved]) if point else high
         # A radius beyond the runs' reach is only an upper bound, until those within it are added.
         filled, reached, reach = 0, -1, min(max(radius + _MARGIN, low), high)
         while True:
@@ -173,14 +193,27 @@ def measure(
         radii[point] = radius
         if radius == floor:
             counts[point] = _count(keys[:end], floor)[0]
-
-        moved, stride = markers - 1, 1
-        while moved > 0 and position[moved] == shape[moved] - 1:
-            position[moved] = 0
-            stride *= shape[moved]
-            moved -= 1
-        position[moved] += 1
+        moved, stride = _step(position, shape)
     return radii, counts
+
+
+@njit(nogil=True, cache=True, inline="always")  # type: ignore[untyped-decorator]
+def _step(position: Integers, shape: Integers) -> tuple[int, int]:
+    """Go on to the next point. Returns the first marker that moved, and its stride."""
+    moved, stride = len(shape) - 1, 1
+    while moved > 0 and position[moved] == shape[moved] - 1:
+        position[moved] = 0
+        stride *= shape[moved]
+        moved -= 1
+    position[moved] += 1
+    return moved, stride
+
+
+@njit(nogil=True, cache=True, inline="always")  # type: ignore[untyped-decorator]
+def _guess(radii: Array, point: int, stride: int, steps: int) -> np.int64:
+    """A point's key, carried on from the two before it along the marker that moved."""
+    last = np.int64(radii[point - stride])
+    return 2 * last - np.int64(radii[point - 2 * stride]) if steps > 1 else last
 
 
 @njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
