@@ -13,6 +13,7 @@ import warnings
 import anndata
 import numpy as np
 import pandas as pd
+from clustering_accuracy import RELEASE_0_1
 from measuring import best_time, print_table
 from resampled_cells import resampled, with_batch_effects
 from scipy import sparse
@@ -25,6 +26,10 @@ CELLS = 100_000
 
 def by_cytarium(data):
     return cytarium.cluster(data).labels
+
+
+def as_in_release_0_1(data):
+    return cytarium.cluster(data, **RELEASE_0_1).labels
 
 
 def by_scanpy(data):
@@ -91,7 +96,8 @@ def main():
         print_table([row for cells in sizes for row in rows(int(cells), 8, tools)])
     else:
         tools["Scanpy"] = by_scanpy
-        print_table([row for samples in (1, 8) for row in rows(CELLS, samples, tools)])
+        earlier = {"Cytarium with the settings of 0.1": as_in_release_0_1}
+        print_table([*rows(CELLS, 1, tools | earlier), *rows(CELLS, 8, tools)])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """From launch to the start page, and from the click on each example to its first plots.
 
-The click comes three seconds after the examples appear, each time in a new process. The first
-click also writes the example's files. Without a display, use xvfb-run.
+The click comes three seconds after the examples appear, in a new process, and writes the example's
+files. A first plot may be a preview or a running fit. Without a display, use xvfb-run.
 """
 
 import os
@@ -52,14 +52,16 @@ def click():
     window.open_example(sys.argv[1])
     await_plots(clicked)
 
-def await_plots(clicked):
+def await_plots(clicked, first=None):
     found = window.findChildren(QWidget)
     panes = [each for each in found if type(each).__name__ == "Pane" and each.isVisible()]
+    if not first and any(pane.value is not None for pane in panes):
+        first = time.perf_counter() - clicked
     if panes and all(pane.value is not None and pane.notice.isHidden() for pane in panes):
         window.repaint()
-        print(time.perf_counter() - clicked, flush=True)
+        print(first, time.perf_counter() - clicked, flush=True)
         os._exit(0)
-    QTimer.singleShot(50, lambda: await_plots(clicked))
+    QTimer.singleShot(50, lambda: await_plots(clicked, first))
 
 await_examples()
 application.exec()
@@ -73,9 +75,9 @@ def seconds(*arguments, repeats):
 
 def from_click(example):
     command = [sys.executable, "-c", OUR_WINDOW, example]
-    seconds = float(subprocess.check_output(command, timeout=100))
+    first, whole = map(float, subprocess.check_output(command, timeout=30).split())
     shutil.rmtree(home() / "recovery", ignore_errors=True)  # or the next window would offer it
-    return seconds
+    return {"Example": example, "First plot, s": first, "Whole page, s": whole}
 
 
 def main():
@@ -85,12 +87,7 @@ def main():
     ]
     print_table(rows)
     print()
-    print_table(
-        [
-            {"Example": name, "First click, s": from_click(name), "Later, s": from_click(name)}
-            for name in sys.argv[1:] or EXAMPLES
-        ]
-    )
+    print_table([from_click(name) for name in sys.argv[1:] or EXAMPLES])
 
 
 if __name__ == "__main__":
