@@ -21,7 +21,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import cytarium
 
-CELLS = 100_000
+CELLS, REPEATS = 100_000, 2
 
 
 def by_cytarium(data):
@@ -77,13 +77,13 @@ def rows(cells, samples, tools):
     for name, tool in tools.items():
         tool(data[:: max(cells // 2000, 1)].copy())
         start = time.process_time()
-        seconds, labels = best_time(lambda tool=tool: tool(data), repeats=1)
+        seconds, labels = best_time(lambda tool=tool: tool(data), REPEATS)
         yield {
             "Tool": name,
             "Cells × genes": f"{cells:,} × {data.n_vars:,}",
             "Samples": samples,
             "Seconds": seconds,
-            "CPU (s)": time.process_time() - start,
+            "CPU (s)": (time.process_time() - start) / REPEATS,
             "ARI": adjusted_rand_score(types, labels),
             "Extra memory, in matrices": extra_memory(data) if tool is by_cytarium else "",
         }

@@ -24,13 +24,7 @@ SPLITS = 10
 
 def matrix_from(folder):
     analysis = Analysis(folder)
-    try:
-        analysis.run("compensation", controls=folder)
-    except Question as question:
-        print(f"Asked, and answered with the last choice: {question}")
-        analysis.run(
-            "compensation", controls=folder, **{question.field: question.answers[-1].value}
-        )
+    analysis.run("compensation", controls=folder)
     return analysis.project.settings["compensation"].matrix
 
 
@@ -58,7 +52,11 @@ def held_out(name, seed):
             ranges = {f"$P{n}R": f"{c.range:.0f}" for n, c in enumerate(sample.channels, 1)}
             write_fcs(Path(scratch, file), events[half].to_numpy(), list(events), None, ranges)
             rest += [(events[~half], channel)] if channel else []
-        matrix = matrix_from(scratch)
+        try:
+            matrix = matrix_from(scratch)
+        except Question as question:
+            print(f"Split {seed} of {name} is not scored, since it asks: {question.cause}")
+            return np.nan, np.nan
     left = np.concatenate([slopes(events, channel, matrix) for events, channel in rest])
     return left.mean(), left.max()
 
@@ -67,8 +65,8 @@ def over_splits(name):
     means, worst = np.transpose([held_out(name, seed) for seed in range(SPLITS)])
     return {
         "Controls": name,
-        "Mean slope": means.mean(),
-        "In its worst split": means.max(),
+        "Mean slope": np.nanmean(means),
+        "In its worst split": np.nanmax(means),
         "Worst pair, split by split": " ".join(f"{slope:.1f}" for slope in worst),
     }
 

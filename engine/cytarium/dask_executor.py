@@ -1,16 +1,21 @@
 """A facility's Dask cluster as an executor. Only `connected` opens a connection."""
 
+import pickle
 import platform
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any
 
 from cytarium.errors import CytariumError, FileError, ParameterError
 
 PATIENCE_SECONDS = 10
+
+_unpickling = threading.Lock()
+_function_in = lru_cache(maxsize=1)(pickle.loads)
 
 
 @contextmanager
@@ -52,7 +57,11 @@ def connected(address: str) -> Iterator[Executor]:
 
 
 class _Cluster(Executor):
-    """Sends a function once for all its calls, since it holds every sample's description."""
+    """Sends a function once for all its calls, since it holds every sample's description.
+
+    Dask is given only bytes. It would unpickle anything else beside a running task, and two
+    threads that import the same libraries can deadlock.
+    """
 
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -65,20 +74,16 @@ class _Cluster(Executor):
 
         if fn is not self._function:
             # As a task and not as scattered data, so that it outlives the worker that holds it.
-            self._sent = self._client.submit(_load, _version(), cloudpickle.dumps(fn), pure=False)
+            self._sent = self._client.submit(bytes, cloudpickle.dumps(fn), pure=False)
             self._function = fn
-        return self._executor.submit(_call, _version(), self._sent, args, kwargs)
+        arguments = cloudpickle.dumps((args, kwargs))
+        return self._executor.submit(_call, _version(), self._sent, arguments)
 
 
-def _load(expected: str, pickled: bytes) -> object:
-    import cloudpickle
-
+def _call(expected: str, function: bytes, arguments: bytes) -> object:
     _check_version(expected)
-    return cloudpickle.loads(pickled)
-
-
-def _call(expected: str, fn: Callable[..., Any], args: Any, kwargs: Any) -> object:
-    _check_version(expected)
+    with _unpickling:
+        fn, (args, kwargs) = _function_in(function), pickle.loads(arguments)
     try:
         return fn(*args, **kwargs)
     except FileError as error:

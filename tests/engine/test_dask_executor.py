@@ -23,7 +23,6 @@ from small_data import write_plate
 from spectral_data import write_small_study
 
 distributed = pytest.importorskip("distributed")
-# Run this file by itself. Late in a whole run, the scheduler has been seen to lose a worker's task.
 pytestmark = pytest.mark.long
 
 
@@ -47,7 +46,7 @@ class Tally(distributed.SchedulerPlugin):
         self.samples = set()
 
     def transition(self, key, start, finish, *args, **kwargs):
-        if finish == "memory" and "load" not in key:
+        if finish == "memory" and not key.startswith("bytes"):
             self.samples.add(key)
 
 

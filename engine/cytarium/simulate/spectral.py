@@ -13,6 +13,7 @@ import pandas as pd
 
 from cytarium.arrays import Float64, Integers
 from cytarium.io.fcs.writer import ORIGIN_KEYWORD, write_fcs
+from cytarium.parallel import map_on_cores
 
 # The first and last wavelength, and the number, of the detectors behind each laser.
 _LASERS = {
@@ -160,8 +161,12 @@ def write_spectral_study(folder: Path, design: SpectralDesign | None = None) -> 
     for name, tube in simulate_controls(design).items():
         write_tube(folder / CONTROLS_FOLDER / f"{name}.fcs", tube)
     sheet = study_sheet(design)
-    for row, (file, batch) in enumerate(zip(sheet["file"], sheet["batch"], strict=True)):
+
+    def write_sample(row: int) -> None:
+        file, _, batch = sheet.iloc[row]
         write_tube(folder / file, simulate_sample(design, row), BATCHES.index(batch))
+
+    map_on_cores(write_sample, range(len(sheet)))
     sheet.to_csv(folder / "samples.csv", index=False)
 
 
