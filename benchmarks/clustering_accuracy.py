@@ -182,7 +182,7 @@ def further_sets():
 def further():
     rows = []
     for title, counts, labels in further_sets():
-        results = [found(counts, labels, seed=seed, **RELEASE_0_1) for seed in MORE_SEEDS]
+        results = [found(counts, labels, seed=seed) for seed in MORE_SEEDS]
         given, own = scores(results, labels)
         row = {"Set": title, "K given": given, "K not given": own}
         for heading, k in (("Leiden at K", len(set(labels))), ("Leiden", None)):
