@@ -15,7 +15,6 @@ from measuring import DATA, print_table
 from scipy.stats import gaussian_kde
 
 from cytarium import Analysis
-from cytarium.decisions import Question
 from cytarium.io.fcs.writer import write_fcs
 from cytarium.simulate import raw
 
@@ -52,11 +51,7 @@ def held_out(name, seed):
             ranges = {f"$P{n}R": f"{c.range:.0f}" for n, c in enumerate(sample.channels, 1)}
             write_fcs(Path(scratch, file), events[half].to_numpy(), list(events), None, ranges)
             rest += [(events[~half], channel)] if channel else []
-        try:
-            matrix = matrix_from(scratch)
-        except Question as question:
-            print(f"Split {seed} of {name} is not scored, since it asks: {question.cause}")
-            return np.nan, np.nan
+        matrix = matrix_from(scratch)
     left = np.concatenate([slopes(events, channel, matrix) for events, channel in rest])
     return left.mean(), left.max()
 
@@ -65,8 +60,8 @@ def over_splits(name):
     means, worst = np.transpose([held_out(name, seed) for seed in range(SPLITS)])
     return {
         "Controls": name,
-        "Mean slope": np.nanmean(means),
-        "In its worst split": np.nanmax(means),
+        "Mean slope": means.mean(),
+        "In its worst split": means.max(),
         "Worst pair, split by split": " ".join(f"{slope:.1f}" for slope in worst),
     }
 

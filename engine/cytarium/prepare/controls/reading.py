@@ -36,6 +36,8 @@ from cytarium.prepare.controls.settings import (
 from cytarium.prepare.controls.signature import (
     FEWEST_NEGATIVE,
     LEAST_SEPARATION,
+    MIXED,
+    PURE,
     Events,
     Signature,
     signature_of,
@@ -48,8 +50,6 @@ from cytarium.wording import counted, listed
 _CHOSEN, _NAMED = "you chose so", "the name says so"
 _UNSTAINED = {"unstained": None, UNSTAINED_CELLS: False, UNSTAINED_BEADS: True}
 
-# Of `Signature.foreign`: above the first a file is no single stain, and below the second it is one.
-_MIXED, _PURE = 0.7, 0.2
 # Two controls of one dye agree if no spillover differs by more, or their spectra are this similar.
 _SAME_SPILLOVER, _SAME_SPECTRUM = 0.05, 0.995
 
@@ -117,9 +117,11 @@ def read_controls(
     return Folder(layout, tubes, reader.unstained)
 
 
-def measured(events: Events, unstained: Events | None, choice: Choice) -> Signature | None:
+def measured(
+    events: Events, unstained: Events | None, choice: Choice, peak: int | None
+) -> Signature | None:
     own = choice.negative in (None, OWN_NEGATIVES)
-    return signature_of(events, unstained, choice.scatter_gate, choice.positive_gate, own)
+    return signature_of(events, unstained, choice.scatter_gate, choice.positive_gate, own, peak)
 
 
 def _label_count(sample: Sample) -> int:
@@ -212,8 +214,9 @@ class _Reader:
             return
         unstained = self._unstained_for(tube, events)
         tube.decide(unstained=unstained)
+        peak = None if self.spectral else self._named_channel(tube, tube.sample)
         tube.signature = found = measured(
-            events, self.unstained.get(unstained), tube.control.choice
+            events, self.unstained.get(unstained), tube.control.choice, peak
         )
         if found is not None:
             windowed = self.spectral or tube.control.choice.positive_gate
@@ -242,7 +245,7 @@ class _Reader:
         mixed = "it holds more than one dye"
         unsaid = [tube for tube in self.stains if not tube.control.choice.dye]
         self._reject(
-            lambda tube: mixed * (tube.found.foreign > (_MIXED if tube.expected else _PURE)),
+            lambda tube: mixed * (tube.found.foreign > (MIXED if tube.expected else PURE)),
             unsaid,
             lambda tube: tube.name.dye or (tube.name.words if self.spectral else tube.control.peak),
         )
@@ -360,16 +363,20 @@ class _Reader:
 
         return min((t.control.name for t in paired or alike), key=distance, default="")
 
+    def _named_channel(self, tube: Tube, source: Sample) -> int | None:
+        detectors, name, chosen = self.layout.detectors, tube.name, tube.control.choice.dye
+        if chosen in detectors:
+            return detectors.index(chosen)
+        text, dye = (chosen, chosen) if chosen else (name.text, name.dye)
+        return channels.named_channel(text, dye, source, detectors)
+
     def _stated_channel(self, tube: Tube, labelled: Sample | None) -> int | None:
         detectors, name, chosen = self.layout.detectors, tube.name, tube.control.choice.dye
         sources = [tube.sample]
         if labelled and len(places_of(detectors, labelled.channels)) == len(detectors):
             sources.append(labelled)
-        if chosen in detectors:
-            return detectors.index(chosen)
         for source in sources:
-            text, dye = (chosen, chosen) if chosen else (name.text, name.dye)
-            if (index := channels.named_channel(text, dye, source, detectors)) is not None:
+            if (index := self._named_channel(tube, source)) is not None:
                 return index
         if chosen:
             raise ParameterError(

@@ -19,6 +19,8 @@ _WANTED_POSITIVE = 50
 # In standard deviations of the negative events: how bright positive ones must be, and from where
 # on no other cloud is looked at, since dead cells and monocytes bind more dye but alter it.
 LEAST_SEPARATION, _AMPLE_SEPARATION = 15, 30
+# Of `Signature.foreign`: above the first a file is no single stain, and below the second it is one.
+MIXED, PURE = 0.7, 0.2
 
 
 @dataclass(frozen=True)
@@ -79,11 +81,20 @@ def signature_of(
     scatter_gate: Corners | None = None,
     positive_gate: tuple[float, float] | None = None,
     own_negatives: bool = True,
+    peak: int | None = None,
 ) -> Signature | None:
-    """None where a gate holds too few events, or nothing can serve as the negative."""
+    """None where a gate holds too few events, or nothing can serve as the negative.
+
+    `peak` is the detector of the control's dye. It decides where another dye's cells are mixed in.
+    """
 
     def within(gate: Corners, positives: tuple[float, float] | None = None) -> Signature | None:
-        return _within(events, unstained, gate, positives, own_negatives)
+        found = _within(events, unstained, gate, positives, own_negatives)
+        if found and found.foreign > MIXED and peak not in (None, found.spectrum.argmax()):
+            own = _within(events, unstained, gate, positives, own_negatives, peak)
+            if own and own.foreign <= MIXED and own.separation >= LEAST_SEPARATION:
+                return own
+        return found
 
     if scatter_gate is not None:
         return within(scatter_gate, positive_gate)
@@ -110,6 +121,7 @@ def _within(
     gate: Corners,
     positive_gate: tuple[float, float] | None,
     own_negatives: bool,
+    peak: int | None = None,
 ) -> Signature | None:
     gated = inside(gate, events.scatter)
     if gated.sum() < FEWEST_POSITIVE:
@@ -123,7 +135,11 @@ def _within(
         alike = unstained[np.unique(nearest(unstained.scatter, cloud.scatter, 10)[1])]
     background = np.median(alike.light, axis=0)
     whitening = reference.whitening
-    spectrum = _first_guess(cloud.light - background, whitening)
+    rises = cloud.light - background
+    candidates = rises if peak is None else rises[rises.argmax(axis=1) == peak]
+    if len(candidates) < FEWEST_POSITIVE:
+        return None
+    spectrum = _first_guess(candidates, whitening)
 
     # The last round alone takes the user's gate, so that the axis under it does not move.
     for chosen in (None, None, positive_gate):
@@ -146,8 +162,8 @@ def _within(
     if not spectrum.max() > 0:
         return None
 
-    peak = spectrum.argmax()
-    if unstained is None and 5 * abs(background[peak]) > np.median(events.light[positive, peak]):
+    top = spectrum.argmax()
+    if unstained is None and 5 * abs(background[top]) > np.median(events.light[positive, top]):
         return None  # Its dimmest events are stained too, or its brightest are not.
     noise = np.ptp(np.quantile(alike.light @ weights, [0.16, 0.84])) / 2
     return Signature(
@@ -159,7 +175,7 @@ def _within(
         positive,
         negative,
         max(float(noise), 1e-9),
-        _foreign(cloud.light - background, spectrum, whitening),
+        _foreign(rises, spectrum, whitening),
     )
 
 

@@ -69,7 +69,10 @@ def control_gates(controls: Controls, data: Cohort, options: OneControl) -> Cont
     reading = _reading(controls)
     control = next(each for each in reading.controls if each.name == options.control)
     events, unstained = _events(reading, control, data)
-    found = None if control.role == "unstained" else measured(events, unstained, control.choice)
+    found, detectors = None, reading.layout.detectors
+    if control.role != "unstained":
+        peak = detectors.index(control.peak) if control.peak in detectors else None
+        found = measured(events, unstained, control.choice, peak)
     gate = found.scatter_gate if found else control.choice.scatter_gate
     gate = gate or main_cloud(events.scatter)
     shown = slice(None, None, len(events) // _MOST_POINTS + 1)
@@ -79,7 +82,7 @@ def control_gates(controls: Controls, data: Cohort, options: OneControl) -> Cont
         usual = Line(np.arange(events.light.shape[1]), np.median(events.light, axis=0), 0, width=2)
         plots = [
             Plot([Points(*events.scatter[shown].T)], across, up),
-            Plot([usual], detector_axis(reading.layout.detectors), Axis("Median")),
+            Plot([usual], detector_axis(detectors), Axis("Median")),
         ]
         caption = f"{control.name} is {control.role}: {control.why}."
         return ControlFigure(plots, 2, caption, control=control, scatter_gate=gate)
