@@ -41,6 +41,7 @@ class ExportButton(QToolButton):
         menu.addAction("Save numbers…", lambda: self._save(TABLES))
         menu.addAction("Copy numbers", self._copy_numbers)
         self.setMenu(menu)
+        self.offer(None)
 
     def offer(self, value: Any) -> None:
         self._value = value

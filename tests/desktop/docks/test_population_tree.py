@@ -36,6 +36,19 @@ def drop(user, name, parent, action=Qt.DropAction.MoveAction):
     user.settle()
 
 
+def test_the_gates_page_forgets_a_plot_whose_gates_are_gone(user, tmp_path):
+    written(tmp_path / "study", a=EVENTS)
+    user.open(tmp_path / "study")
+    gating = Gating().added("low", None, box(A=(None, 40))).added("middle", 1, box(A=(30, 60)))
+    user.window.session.set("Gate", "populations", gates=gating.gates)
+    page = user.page("gates")
+    choose(user, "middle")
+    assert page.outer.shown.population == 1
+    user.window.session.set("Delete", "populations", gates=())
+    user.settle()
+    assert page.outer.isHidden() and page.inner.shown.population is None
+
+
 def test_gates_are_renamed_dragged_copied_and_deleted(user, tmp_path):
     written(tmp_path / "study", a=EVENTS)
     user.open(tmp_path / "study")

@@ -225,7 +225,8 @@ class GatingEditor(SessionView):
     def _offer_pictures(self) -> None:
         canvases = self.outer, self.inner
         for canvas, export, keep in zip(canvases, self.pictures, self.keepers, strict=True):
-            if self.scene and canvas.shown:
+            # A hidden canvas still holds its last plot, whose gates may be gone.
+            if self.scene and canvas.shown and not canvas.isHidden():
                 samples = self.scene.samples
                 caption = f"{name_of(samples)}.{thinning_caption(samples)}"
                 figure = replace(canvas.picture(), caption=caption)
