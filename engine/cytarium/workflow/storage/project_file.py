@@ -1,6 +1,7 @@
 """The `.cytarium` file: a ZIP archive of project.json and the blobs that it names."""
 
 import secrets
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -128,6 +129,8 @@ def reading(path: Path, what: str) -> Iterator[None]:
         TypeError,
         AttributeError,
         EOFError,
+        SyntaxError,
+        tokenize.TokenError,  # numpy parses an array's header as Python
         MemoryError,
         RuntimeError,
         zipfile.BadZipFile,

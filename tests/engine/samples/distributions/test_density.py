@@ -42,7 +42,7 @@ def random_case(seed):
 @pytest.fixture(params=["as tuned", "pruned down to single points", "ordered", "ordered, pruned"])
 def any_box_size(request, monkeypatch):
     if "ordered" in request.param:
-        monkeypatch.setattr(density, "_MANY_POINTS", 0)
+        monkeypatch.setattr(density, "_MANY_MARKERS", 0)
     if "pruned" in request.param:
         monkeypatch.setattr(density, "_ORDERED_BOX_POINTS", 12)
         monkeypatch.setattr(density, "_SMALL_BOX_POINTS", 1)

@@ -204,3 +204,9 @@ def test_a_pack_opens_with_its_data_wherever_it_is_unzipped(mapped, plate, tmp_p
     assert opened.run("deef", power=1).theta.shape[0] == 5
     with zipfile.ZipFile(tmp_path / "student" / "analysis.cytarium") as archive:
         assert b"study" not in archive.read("project.json")
+
+
+def test_an_array_with_a_damaged_header_is_called_damaged(saved):
+    rewritten(saved, lambda name, content: content.replace(b"'descr'", b"'d\xff\x00cr'"))
+    with pytest.raises(FileError, match="damaged"):
+        load_project(saved)
